@@ -1,0 +1,1 @@
+"""From inventories to findings and a plan."""

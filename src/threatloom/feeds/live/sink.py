@@ -1,0 +1,27 @@
+"""What a download hands its files to."""
+
+from pathlib import Path
+from typing import Protocol
+
+
+class Sink(Protocol):
+    def load(self, path: Path, name: str) -> None:
+        """Put a file into the graph in one transaction, calling it `name` in reports.
+
+        Raise InputError, having changed nothing, if it is broken or of no known kind.
+        """
+
+    def offer(self, path: Path, name: str) -> None:
+        """Like `load`, for one of the files in a folder: a bad or unknown one is reported and nothing is raised."""
+
+    def cursor(self, key: str) -> str | None:
+        """How far an earlier sync of this graph got."""
+
+    def set_cursor(self, key: str, value: str) -> None: ...
+
+    def mark_current(self, feed: str, part: str = "") -> None:
+        """Note that the graph holds all that the publisher has, as of now. `part` is as in `Record.covers`."""
+
+    def progress(self, label: str, done: int, total: int | None) -> None: ...
+
+    def warn(self, message: str) -> None: ...

@@ -1,0 +1,203 @@
+"""Opening what users point at: files, compressed files and archives, recognised by content."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from threatloom.errors import InputError
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+HEAD_BYTES = 64 * 1024
+MAX_NESTING = 4
+MAX_DOCUMENT_BYTES = 1024**3
+"""The most that is read into memory at once. Streamed formats may be larger."""
+MAX_EXPANSION = 1000
+"""How many times its size a file may unpack to, once it is past `MAX_DOCUMENT_BYTES`."""
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"BZh9": bz2.open,
+}
+_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
+
+
+class DamagedFileError(InputError):
+    """The bytes themselves cannot be had, so nothing later in the same file can be either."""
+
+
+class Document:
+    """One unpacked file, without its byte-order mark. `head` is for recognising it; it is then read once."""
+
+    def __init__(self, name: str, head: bytes, rest: "_Source") -> None:
+        self.name = name
+        self.head = head.removeprefix(codecs.BOM_UTF8)
+        self._rest = rest if len(head) == HEAD_BYTES else None
+
+    def chunks(self, size: int = 2 * 1024**2) -> Iterator[bytes]:
+        yield self.head
+        while self._rest and (chunk := self._rest.read(size)):
+            yield chunk
+
+    def read(self) -> bytes:
+        content = io.BytesIO()
+        for chunk in self.chunks():
+            content.write(chunk)
+            if content.tell() > MAX_DOCUMENT_BYTES:
+                raise InputError(f"it is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+        return content.getvalue()
+
+    def text(self) -> str:
+        try:
+            return self.read().decode()
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from error
+
+    def xml(self) -> "_Element":
+        """The root element. Entities are not expanded, and nothing is fetched."""
+        from lxml import etree
+
+        parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+        try:
+            return etree.fromstring(self.read().lstrip(), parser)
+        except etree.XMLSyntaxError as error:
+            raise InputError(f"it is not well-formed XML: {error.msg}") from error
+
+
+def files_under(path: Path) -> list[Path]:
+    """The file itself, or every file below a folder except hidden ones."""
+    if path.is_dir():
+        found = (file for file in path.rglob("*") if file.is_file())
+        return sorted(file for file in found if not _hidden("/".join(file.relative_to(path).parts)))
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    return [path]
+
+
+def documents(path: Path, name: str | None = None) -> Iterator[Document]:
+    """Each document in a file, through any compression and archives. Read each one before asking for the next."""
+    with _naming_damage(), path.open("rb") as file:
+        budget = _Budget(max(MAX_DOCUMENT_BYTES, path.stat().st_size * MAX_EXPANSION))
+        yield from _unpack(name or str(path), file, budget, 0)
+
+
+def _unpack(name: str, stream: IO[bytes], budget: "_Budget", depth: int) -> Iterator[Document]:
+    if depth > MAX_NESTING:
+        raise DamagedFileError(f"it has more than {MAX_NESTING} layers of archives and compression")
+    source = _Source(stream, budget)
+    head = source.read(HEAD_BYTES)
+    decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+    if decompress:
+        yield from _unpack(name, decompress(source.rewound(head)), budget, depth + 1)
+    elif head.startswith(b"PK\x03\x04"):
+        yield from _unzip(name, source.rewound(head), budget, depth)
+    elif head[257:262] == b"ustar":
+        yield from _untar(name, source.rewound(head), budget, depth)
+    else:
+        yield Document(name, head, source)
+
+
+def _unzip(name: str, source: "_Source", budget: "_Budget", depth: int) -> Iterator[Document]:
+    with source.seekable_copy(is_file=depth == 0) as file, zipfile.ZipFile(file) as archive:
+        if "[Content_Types].xml" in archive.NameToInfo or "mimetype" in archive.NameToInfo:  # a workbook
+            file.seek(0)
+            workbook = _Source(file, budget)
+            budget.spend(sum(member.file_size for member in archive.infolist()))
+            yield Document(name, workbook.read(HEAD_BYTES), workbook)
+            return
+        for member in archive.infolist():
+            if member.flag_bits & 1:
+                raise DamagedFileError("the archive is encrypted")
+            if not member.is_dir() and not _hidden(member.filename):
+                with archive.open(member) as stream:
+                    yield from _unpack(f"{name}!{member.filename}", stream, budget, depth + 1)
+
+
+def _untar(name: str, source: "_Source", budget: "_Budget", depth: int) -> Iterator[Document]:
+    with tarfile.open(fileobj=source, mode="r|") as archive:  # type: ignore[call-overload]
+        while member := archive.next():
+            archive.members.clear()  # else every header stays in memory
+            if member.isfile() and not _hidden(member.name):
+                yield from _unpack(f"{name}!{member.name}", archive.extractfile(member), budget, depth + 1)
+        # tarfile stops silently where a header is cut off or garbled; a whole archive ends in blocks of zeros
+        if not (ending := archive.fileobj.read(HEAD_BYTES)) or ending.strip(b"\0"):
+            raise DamagedFileError("the archive is cut short or damaged")
+    while source.read(HEAD_BYTES):  # a compressed stream's checksum is at its end
+        pass
+
+
+def _hidden(name: str) -> bool:
+    return any(part.startswith((".", "__MACOSX", "~$")) and part not in (".", "..") for part in name.split("/"))
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise _damaged(error) from error
+
+
+def _damaged(error: Exception) -> DamagedFileError:
+    if isinstance(error, OSError) and error.strerror:
+        return DamagedFileError(f"it cannot be read: {error.strerror}")
+    return DamagedFileError(f"it is cut short or damaged: {error}")
+
+
+class _Budget:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._spent = 0
+
+    def spend(self, size: int) -> None:
+        self._spent += size
+        if self._spent > self._limit:
+            raise DamagedFileError(f"it unpacks to over {MAX_EXPANSION} times its size")
+
+
+class _Source:
+    """A stream that counts against a budget, and can take its head back."""
+
+    def __init__(self, stream: IO[bytes], budget: _Budget) -> None:
+        self._stream = stream
+        self._budget = budget
+        self._pending = b""
+
+    def rewound(self, head: bytes) -> "_Source":
+        self._pending = head
+        return self
+
+    def read(self, size: int) -> bytes:
+        if self._pending:
+            chunk, self._pending = self._pending[:size], self._pending[size:]
+            return chunk
+        try:
+            chunk = self._stream.read(size)
+        except _DAMAGE as error:
+            raise _damaged(error) from error
+        self._budget.spend(len(chunk))
+        return chunk
+
+    @contextmanager
+    def seekable_copy(self, *, is_file: bool) -> Iterator[IO[bytes]]:
+        """A zip archive is read from its end, so one inside another stream goes through a temporary file."""
+        if is_file and self._stream.seekable():
+            yield self._stream
+            return
+        with tempfile.TemporaryFile() as copy:
+            while chunk := self.read(1024**2):
+                copy.write(chunk)
+            yield copy

@@ -1,0 +1,1 @@
+"""What the graph talks about: kinds, relations, identifiers, scores and versions. Nothing here does I/O."""

@@ -1,0 +1,105 @@
+"""The values that claims carry. They are stored as JSON, so a new field needs a default and no migration."""
+
+from msgspec import Struct
+
+
+class Value(Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class Cvss(Value):
+    version: str
+    score: float
+    vector: str
+    scorer: str
+    """Who gave the score: "NVD", "CISA", or the CNA's or database's name."""
+
+
+class Rating(Value):
+    """A severity given as a word, such as GitHub's or Ubuntu's."""
+
+    level: str
+    """One of critical, high, medium, low, none."""
+    scorer: str
+
+
+class Exploitation(Value):
+    """A listing as exploited in the wild."""
+
+    catalogue: str = "CISA KEV"
+    added: str = ""
+    due: str = ""
+    ransomware: bool = False
+    action: str = ""
+    forensic_triage: bool = False
+
+
+class Ssvc(Value):
+    exploitation: str = ""
+    """One of none, poc, active."""
+    automatable: str = ""
+    technical_impact: str = ""
+    date: str = ""
+
+
+class Reference(Value, array_like=True):
+    url: str
+    tags: list[str] = []
+    """In NVD's words: Patch, Vendor Advisory, Exploit, Mitigation..."""
+
+
+class Span(Value):
+    """Some versions of one product or package. With no field set, all of them."""
+
+    version: str = ""
+    """Exactly this one. It may end in a wildcard (2.4.*); "-" is CPE's "has no version"."""
+    update: str = ""
+    """CPE's update field: "" for any, "-" for none."""
+    since: str = ""
+    after: str = ""
+    before: str = ""
+    through: str = ""
+    """The last one included. It may end in a wildcard."""
+    text: str = ""
+    """What the source wrote, where that cannot be read as versions: prose, or commit hashes."""
+    variant: dict[str, str] | None = None
+    """CPE's other attributes (sw_edition, target_sw...), where they are set."""
+
+
+class Platform(Value):
+    """A product that must be present, or with `absent` must not be, for a flaw to apply."""
+
+    product: str
+    part: str = ""
+    span: Span | None = None
+    absent: bool = False
+
+
+class Scope(Value):
+    """One statement of which versions are open to a flaw. An `affects` edge carries a list; any one suffices."""
+
+    affected: list[Span] = []
+    unaffected: list[Span] = []
+    """Exceptions to `affected`."""
+    requires: list[list[Platform]] = []
+    """Conditions on the rest of the system: one platform from every list."""
+    by: str = ""
+    """Who states it: "" for the record's own publisher (NVD's analysts, an advisory's author), "cna" or "cisa"."""
+    part: str = ""
+    """CPE's a, o or h, where it is known."""
+    release: str = ""
+    """The distribution release that it is about, such as "debian:12"."""
+    platforms: list[str] = []
+    """Platforms that a CNA names in its own words."""
+
+
+# Claims about one node, by name, with the type of their value.
+FACTS = {
+    "cvss": Cvss,
+    "rating": Rating,
+    "exploited": Exploitation,
+    "ssvc": Ssvc,
+    "references": list[Reference],
+    "remedy": str,
+    "details": dict[str, str | int | list[str]],
+}

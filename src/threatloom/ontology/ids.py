@@ -1,0 +1,60 @@
+"""Node ids. They are the publishers' own, and their shape tells the kind."""
+
+import re
+
+_CVE = re.compile(r"CVE-[0-9]{4}-[0-9]{4,19}")
+_PUBLISHED = re.compile(
+    r"(?P<vulnerability>CVE-\d{4}-\d{4,})|(?P<weakness>CWE-\d+)|(?P<attack_pattern>CAPEC-\d+)"
+    r"|(?P<technique>T\d{4}(?:\.\d{3})?)|(?P<tactic>TA\d{4})|(?P<actor>G\d{4})|(?P<malware>S\d{4})"
+    r"|(?P<campaign>C\d{4})|(?P<mitigation>M\d{4})|(?P<detection>DET\d{4})|(?P<asset_type>A\d{4})"
+    r"|(?P<package>pkg:[a-z0-9.+-]+/.+)"
+)
+_PLACEHOLDERS = frozenset({"", "-", "*", "n/a", "n\\/a", "n_a", "na", "unknown", "unspecified", "none", "[unknown]"})
+
+
+def is_cve(text: str) -> bool:
+    return _CVE.fullmatch(text) is not None
+
+
+def cve_id(text: str) -> str:
+    """Return the id in its usual spelling, or raise ValueError."""
+    spelt = text.strip().upper()
+    if not is_cve(spelt):
+        raise ValueError(f"{text[:60]!r} is not a CVE id")
+    return spelt
+
+
+def cwe_id(text: str) -> str | None:
+    """Return the id that `text` starts with. Placeholders such as NVD-CWE-noinfo give None."""
+    found = re.match(r"\s*CWE[- ]?0*([1-9][0-9]{0,5})\b", text, re.IGNORECASE)
+    return f"CWE-{found[1]}" if found else None
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a vendor, product or version only stands for "not given"."""
+    return name.strip().lower() in _PLACEHOLDERS
+
+
+def product_id(vendor: str, product: str) -> str | None:
+    """Spell a vendor and product as CPE does. A placeholder is no product; with no vendor, the name repeats."""
+    if is_placeholder(product):
+        return None
+    name = "_".join(product.lower().split())
+    maker = name if is_placeholder(vendor) else "_".join(vendor.lower().split())
+    return f"{maker.replace(':', '_')}:{name}"
+
+
+def kind_of(node_id: str) -> str:
+    """The kind that an id's shape implies. ATT&CK's tools share malware's shape, and their record corrects it."""
+    if found := _PUBLISHED.fullmatch(node_id):
+        return str(found.lastgroup)
+    if node_id != node_id.lower():
+        return "advisory"
+    return "product" if ":" in node_id else "vendor"
+
+
+def spellings(text: str) -> list[str]:
+    """The ids that a user may mean by `text`, whatever its letter case."""
+    typed = text.strip()
+    prefix, dash, rest = typed.partition("-")
+    return list(dict.fromkeys([typed.upper(), prefix.upper() + dash + rest.lower(), typed, typed.lower()]))

@@ -1,0 +1,83 @@
+"""Node kinds and relations, declared once, with their STIX 2.1 and UCO names."""
+
+from typing import Literal, NamedTuple
+
+Basis = Literal["stated", "extracted", "inferred"]
+
+
+class Kind(NamedTuple):
+    stix: str
+    uco: str
+
+
+class Relation(NamedTuple):
+    heads: frozenset[str]
+    tails: frozenset[str]
+    stix: str
+    uco: str
+    inverse: str
+    """How the edge reads from its tail."""
+
+
+# The UCO names are those of the Unified Cybersecurity Ontology; "" marks a concept that it lacks.
+KINDS = {
+    "vulnerability": Kind("vulnerability", "Vulnerability"),
+    "advisory": Kind("report", ""),
+    "weakness": Kind("x-weakness", "Weakness"),
+    "attack_pattern": Kind("attack-pattern", "AttackPattern"),
+    "technique": Kind("attack-pattern", "Means"),
+    "tactic": Kind("x-mitre-tactic", "KillChainPhase"),
+    "product": Kind("software", "Product"),
+    "package": Kind("software", "Software"),
+    "vendor": Kind("identity", "Vendor"),
+    "actor": Kind("intrusion-set", "Attacker"),
+    "malware": Kind("malware", "Malware"),
+    "tool": Kind("tool", "Means"),
+    "campaign": Kind("campaign", "Campaign"),
+    "mitigation": Kind("course-of-action", "CourseOfAction"),
+    "detection": Kind("x-mitre-detection-strategy", ""),
+    "asset_type": Kind("x-mitre-asset", "ExploitTarget"),
+    "exploit": Kind("x-exploit", "Exploit"),
+    "report": Kind("report", ""),
+    "indicator": Kind("indicator", "Indicator"),
+    "organization": Kind("identity", ""),
+    "location": Kind("location", ""),
+    "sector": Kind("identity", ""),
+}
+
+
+def _relation(heads: str, tails: str, stix: str, uco: str, inverse: str) -> Relation:
+    return Relation(frozenset(heads.split()), frozenset(tails.split()), stix, uco, inverse)
+
+
+_FLAW = "vulnerability advisory"
+_CATALOGUED = "weakness attack_pattern"
+_ADVERSARY = "actor campaign malware tool"
+_REPLACEABLE = f"{_ADVERSARY} {_CATALOGUED} technique mitigation detection asset_type"
+
+# One direction of each inverse pair is stored.
+RELATIONS = {
+    "affects": _relation(_FLAW, "product package", "related-to", "affectsProduct", "affected by"),
+    "does_not_affect": _relation(_FLAW, "product package", "related-to", "", "not affected by"),
+    "has_weakness": _relation(_FLAW, "weakness", "related-to", "hasWeakness", "weakness of"),
+    "has_attack_pattern": _relation(_FLAW, "attack_pattern", "related-to", "hasMeans", "attack pattern of"),
+    "describes": _relation(_FLAW, _FLAW, "related-to", "", "described by"),
+    "made_by": _relation("product", "vendor", "related-to", "hasVendor", "makes"),
+    "child_of": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "parent of"),
+    "member_of": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "has member"),
+    "can_precede": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "can follow"),
+    "requires": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "required by"),
+    "peer_of": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "peer of"),
+    "exploits": _relation(
+        f"attack_pattern exploit {_ADVERSARY}", "weakness vulnerability", "exploits", "exploits", "exploited by"
+    ),
+    "maps_to": _relation("attack_pattern", "technique", "related-to", "", "mapped from"),
+    "subtechnique_of": _relation("technique", "technique", "subtechnique-of", "", "has subtechnique"),
+    "in_tactic": _relation("technique", "tactic", "related-to", "hasKillChainPhase", "has technique"),
+    "uses": _relation(_ADVERSARY, "technique malware tool", "uses", "hasMeans", "used by"),
+    "attributed_to": _relation("campaign", "actor", "attributed-to", "hasAttacker", "ran"),
+    "mitigates": _relation("mitigation", "technique", "mitigates", "", "mitigated by"),
+    "detects": _relation("detection", "technique", "detects", "", "detected by"),
+    "targets": _relation("technique", "asset_type", "targets", "", "targeted by"),
+    "revoked_by": _relation(_REPLACEABLE, _REPLACEABLE, "revoked-by", "", "replaces"),
+}

@@ -1,0 +1,1 @@
+"""Bringing feeds into the graph."""
