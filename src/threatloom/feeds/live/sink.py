@@ -11,8 +11,11 @@ class Sink(Protocol):
         Raise InputError, having changed nothing, if it is broken or of no known kind.
         """
 
-    def offer(self, path: Path, name: str) -> None:
-        """Like `load`, for one of the files in a folder: a bad or unknown one is reported and nothing is raised."""
+    def offer(self, path: Path, name: str) -> bool:
+        """Like `load`, for one of the files in a folder: a bad or unknown one is reported and nothing is raised.
+
+        Return False if the file is broken; one of an unknown kind is not.
+        """
 
     def cursor(self, key: str) -> str | None:
         """How far an earlier sync of this graph got."""

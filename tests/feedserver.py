@@ -1,0 +1,351 @@
+"""A loopback server that behaves as the feeds' publishers do, faults included, and small feeds to put on it."""
+
+import gzip
+import hashlib
+import io
+import json
+import re
+import threading
+import zipfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.message import Message
+from email.utils import format_datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from threatloom.feeds.live import addresses
+from threatloom.feeds.live.osv import DEFAULT_ECOSYSTEMS
+from threatloom.ontology.times import stamp
+
+ERROR_PAGE = b"<!DOCTYPE html>\n<html><body>We will be back shortly.</body></html>"
+PATHS = {
+    "THREATLOOM_NVD_API_URL": "/nvd/api",
+    "THREATLOOM_NVD_FEEDS_URL": "/nvd",
+    "THREATLOOM_CVE_LATEST_URL": "/cve/latest",
+    "THREATLOOM_CVE_RELEASES_URL": "/cve",
+    "THREATLOOM_KEV_URL": "/kev.json",
+    "THREATLOOM_KEV_MIRROR_URL": "/kev-mirror.json",
+    "THREATLOOM_EPSS_URL": "/epss_scores-current.csv.gz",
+    "THREATLOOM_CWE_URL": "/cwe.xml.zip",
+    "THREATLOOM_CAPEC_URL": "/capec.xml",
+    "THREATLOOM_ATTACK_URL": "/attack",
+    "THREATLOOM_OSV_URL": "/osv",
+}
+
+
+class Clock:
+    """Stands in for `threatloom.feeds.live.clock`: sleeping takes no time, and moves the hands."""
+
+    def __init__(self, moment=datetime(2026, 11, 1, 12, tzinfo=UTC)):
+        self.moment = moment
+        self.sleeps = []
+
+    def now(self):
+        return self.moment
+
+    def sleep(self, seconds):
+        self.sleeps.append(seconds)
+        self.advance(seconds=seconds)
+
+    def advance(self, **span):
+        self.moment += timedelta(**span)
+
+    def install(self, monkeypatch):
+        monkeypatch.setattr("threatloom.feeds.live.clock.now", self.now)
+        monkeypatch.setattr("threatloom.feeds.live.clock.sleep", self.sleep)
+
+
+@dataclass
+class Reply:
+    status: int = 200
+    body: bytes = b""
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Cut:
+    """The usual reply, with the connection closed after this many bytes of its body."""
+
+    after: int
+
+
+@dataclass
+class Request:
+    path: str
+    query: dict
+    headers: Message
+    time: datetime
+    status: int = 0
+
+
+class FeedServer:
+    """Serves `files` with validators, ranges and folder listings, and `nvd_records` as NVD's API.
+
+    `script[path]` lists what to do with the next requests for a path: a Reply, a Cut, or None for the usual.
+    `rules[path]` is a function of the request that returns the same, for every request.
+    """
+
+    def __init__(self, clock=None):
+        self.clock = clock or Clock()
+        self.files = {}
+        self.script = defaultdict(list)
+        self.rules = {}
+        self.requests = []
+        self.nvd_records = []
+        self.nvd_page_rows = 2000
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.feeds = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.002,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def install(self, monkeypatch):
+        """Point every feed here, the defaults too, so that not even a test of a default reaches a real host."""
+        for variable in addresses.DEFAULTS:
+            monkeypatch.setenv(variable, self.url + PATHS[variable])
+            monkeypatch.setitem(addresses.DEFAULTS, variable, self.url + PATHS[variable])
+        monkeypatch.delenv("NVD_API_KEY", raising=False)
+        monkeypatch.setenv("no_proxy", "*")
+        self.clock.install(monkeypatch)
+
+    def asked(self, ending=""):
+        return [request for request in self.requests if request.path.endswith(ending)]
+
+    def put(self, path, body):
+        self.files[path] = (body, self.clock.now() - timedelta(minutes=1))
+
+    def redirect(self, path, target):
+        self.rules[path] = lambda _: Reply(302, headers={"Location": target})
+
+    def put_nvd_file(self, name, records=(), *, written=None, meta=True):
+        written = written or self.clock.now()
+        plain = nvd_page(records, written)
+        packed = gzip.compress(plain, mtime=0)
+        self.put(f"/nvd/nvdcve-2.0-{name}.json.gz", packed)
+        lines = (
+            f"lastModifiedDate:{written - timedelta(hours=5):%Y-%m-%dT%H:%M:%S}-05:00\r\nsize:{len(plain)}\r\n"
+            f"zipSize:{len(packed)}\r\ngzSize:{len(packed)}\r\nsha256:{hashlib.sha256(plain).hexdigest().upper()}\r\n"
+        )
+        if meta:
+            self.put(f"/nvd/nvdcve-2.0-{name}.meta", lines.encode())
+
+    def put_nvd_years(self):
+        for year in range(2002, self.clock.now().year + 1):
+            self.put_nvd_file(year, [nvd_record(f"CVE-{year}-0001", self.clock.now() - timedelta(days=1))])
+
+    def put_cve_release(self, tag, assets):
+        """Publish a release as the latest. `assets` maps names to bytes."""
+        for name, body in assets.items():
+            self.put(f"/cve/{tag}/{name}", body)
+        self.put("/cve/latest", _json({"tag_name": tag, "assets": [{"name": name} for name in assets]}))
+
+    def put_cve_hour(self, baseline=("CVE-2026-0001",), delta=("CVE-2026-0002",)):
+        day, hour = f"{self.clock.now():%Y-%m-%d}", f"{self.clock.now():%H}00Z"
+        assets = {
+            f"{day}_all_CVEs_at_midnight.zip.zip": zipped({"cves.zip": cve_archive("cves", baseline)}),
+            f"{day}_delta_CVEs_at_{hour}.zip": cve_archive("deltaCves", delta),
+        }
+        self.put_cve_release(f"cve_{day}_{hour}", assets)
+
+    def put_cve_day(self, day, ids=("CVE-2026-0003",)):
+        assets = {f"{day}_delta_CVEs_at_end_of_day.zip": cve_archive("deltaCves", ids)}
+        self.put_cve_release(f"cve_{day}_at_end_of_day", assets)
+
+    def put_osv(self, ecosystem, modified):
+        """Publish an ecosystem. `modified` maps each record's id to its time."""
+        records = {f"{name}.json": _json(osv_record(name, ecosystem, time)) for name, time in modified.items()}
+        for name, body in records.items():
+            self.put(f"/osv/{ecosystem}/{name}", body)
+        self.put(f"/osv/{ecosystem}/all.zip", zipped(records))
+        lines = sorted((f"{stamp(time)}456789Z,{name}\n" for name, time in modified.items()), reverse=True)
+        self.put(f"/osv/{ecosystem}/modified_id.csv", "".join(lines).encode())
+
+    def put_everything(self):
+        """All eight feeds, each with a record or two."""
+        now = self.clock.now()
+        self.put("/kev.json", kev_catalogue(now))
+        self.put("/kev-mirror.json", kev_catalogue(now))
+        self.put(f"/epss_scores-{now:%Y-%m-%d}.csv.gz", epss_scores(now))
+        self.redirect("/epss_scores-current.csv.gz", f"/epss_scores-{now:%Y-%m-%d}.csv.gz")
+        self.put("/cwe.xml.zip", zipped({"cwec_v5.0.xml": CWE}))
+        self.put("/capec.xml", CAPEC)
+        for domain, technique in (("enterprise", "T9001"), ("mobile", "T9002"), ("ics", "T9003")):
+            self.put(f"/attack/{domain}-attack/{domain}-attack.json", attack_bundle(domain, technique))
+        self.put_nvd_years()
+        self.put_cve_hour()
+        for number, ecosystem in enumerate(DEFAULT_ECOSYSTEMS):
+            self.put_osv(ecosystem, {f"OSV-2026-{number}": now - timedelta(days=1)})
+
+    def answer(self, request):
+        """The reply, and how many bytes of it to send."""
+        self.requests.append(request)
+        script, rule = self.script[request.path], self.rules.get(request.path, lambda _: None)
+        special = script.pop(0) if script else rule(request)
+        reply = special if isinstance(special, Reply) else self._usual(request)
+        request.status = reply.status
+        return reply, special.after if isinstance(special, Cut) else len(reply.body)
+
+    def _usual(self, request):
+        if request.path == "/nvd/api":
+            return self._nvd_api(request)
+        if request.path in self.files:
+            return self._file(request)
+        folder = request.path.rstrip("/") + "/"
+        names = {re.match("[^/]+/?", path[len(folder) :])[0] for path in self.files if path.startswith(folder)}
+        if not names:
+            return Reply(404, ERROR_PAGE)
+        if folder != request.path:
+            return Reply(301, headers={"Location": quote(folder)})
+        return listing("?C=N;O=D", "../", *(quote(name) for name in sorted(names)))
+
+    def _file(self, request):
+        body, written = self.files[request.path]
+        etag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
+        headers = {"ETag": etag, "Last-Modified": format_datetime(written, usegmt=True)}
+        if request.headers["If-None-Match"] == etag:
+            return Reply(304, headers=headers)
+        if not request.headers["Range"] or request.headers["If-Range"] != etag:
+            return Reply(200, body, headers)
+        start = int(re.search(r"\d+", request.headers["Range"])[0])
+        if start >= len(body):
+            return Reply(416, headers={"Content-Range": f"bytes */{len(body)}"})
+        return Reply(206, body[start:], headers | {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"})
+
+    def _nvd_api(self, request):
+        recent = [asked for asked in self.asked("/nvd/api") if request.time - asked.time < timedelta(seconds=30)]
+        if len(recent) > (50 if request.headers["apiKey"] else 5):
+            return Reply(403)
+        ends = [request.query.get(name, "") for name in ("lastModStartDate", "lastModEndDate")]
+        if not all(re.fullmatch(r"[\d-]{10}T[\d:]{8}\.\d{3}Z?", end) for end in ends):
+            return Reply(404, headers={"message": "bad date"})
+        start, end = (end.removesuffix("Z") for end in ends)
+        if not timedelta() <= datetime.fromisoformat(end) - datetime.fromisoformat(start) <= timedelta(days=120):
+            return Reply(404, headers={"message": "the dates are more than 120 days apart"})
+        found = [record for record in self.nvd_records if start <= record["lastModified"] <= end]
+        index = int(request.query.get("startIndex", 0))
+        return Reply(200, nvd_page(found[index : index + self.nvd_page_rows], request.time, index, len(found)))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        feeds, url = self.server.feeds, urlsplit(self.path)
+        request = Request(unquote(url.path), dict(parse_qsl(url.query)), self.headers, feeds.clock.now())
+        reply, size = feeds.answer(request)
+        self.send_response_only(reply.status)
+        usual = {"Date": format_datetime(request.time, usegmt=True), "Content-Length": len(reply.body)}
+        for name, value in (usual | reply.headers).items():
+            if value is not None:
+                self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.body[:size])
+
+
+def _json(value):
+    return json.dumps(value).encode()
+
+
+def listing(*links):
+    anchors = "\n".join(f'<a href="{link}">{link}</a>' for link in links)
+    return Reply(200, f"<html>\n<body><pre>{anchors}</pre></body></html>".encode(), {"Content-Type": "text/html"})
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, body in members.items():
+            archive.writestr(zipfile.ZipInfo(name), body)
+    return content.getvalue()
+
+
+def nvd_record(cve, modified, text="A flaw in Acme Gate."):
+    return {
+        "id": cve,
+        "sourceIdentifier": "security@acme.example",
+        "published": "2025-01-01T00:00:00.000",
+        "lastModified": stamp(modified),
+        "vulnStatus": "Analyzed",
+        "descriptions": [{"lang": "en", "value": text}],
+        "metrics": {},
+        "references": [],
+    }
+
+
+def nvd_page(records, written, index=0, total=None):
+    rows = [{"cve": record} for record in records]
+    counts = {"resultsPerPage": len(rows), "startIndex": index, "totalResults": len(rows) if total is None else total}
+    return _json(counts | {"format": "NVD_CVE", "version": "2.0", "timestamp": stamp(written), "vulnerabilities": rows})
+
+
+def cve_archive(folder, ids):
+    def record(cve):
+        metadata = {"cveId": cve, "state": "PUBLISHED", "dateUpdated": "2026-10-01T00:00:00.000Z"}
+        cna = {"providerMetadata": {"shortName": "acme"}, "descriptions": [{"lang": "en", "value": "A flaw."}]}
+        return {"dataType": "CVE_RECORD", "dataVersion": "5.1", "cveMetadata": metadata, "containers": {"cna": cna}}
+
+    members = {f"{folder}/{cve}.json": _json(record(cve)) for cve in ids}
+    if folder == "cves":  # the baseline holds two change logs among its records
+        change = {"fetchTime": "2026-10-01T00:00:00.000Z", "numberOfChanges": 0, "new": [], "updated": [], "error": []}
+        members |= {"cves/delta.json": _json(change), "cves/deltaLog.json": _json([change])}
+    return zipped(members)
+
+
+def osv_record(name, ecosystem, modified):
+    ranges = [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": "1.2.3"}]}]
+    affected = [{"package": {"ecosystem": ecosystem, "name": "gate"}, "ranges": ranges}]
+    time = f"{stamp(modified)}Z"
+    return {"schema_version": "1.7.0", "id": name, "modified": time, "summary": "A flaw.", "affected": affected}
+
+
+def kev_catalogue(released):
+    entry = {
+        "cveID": "CVE-2026-0001",
+        "vendorProject": "Acme",
+        "product": "Gate",
+        "vulnerabilityName": "Acme Gate flaw",
+        "dateAdded": "2026-10-01",
+        "shortDescription": "A flaw in Acme Gate.",
+        "requiredAction": "Upgrade.",
+        "dueDate": "2026-10-22",
+        "knownRansomwareCampaignUse": "Unknown",
+        "cwes": ["CWE-79"],
+    }
+    header = {"title": "Known exploited", "catalogVersion": f"{released:%Y.%m.%d}", "dateReleased": stamp(released)}
+    return _json(header | {"count": 1, "vulnerabilities": [entry]})
+
+
+def epss_scores(day):
+    comment = f"#model_version:v2026.06.15,score_date:{day:%Y-%m-%d}T12:00:00Z"
+    return gzip.compress(f"{comment}\ncve,epss,percentile\nCVE-2026-0001,0.5,0.9\n".encode(), mtime=0)
+
+
+def attack_bundle(domain, technique):
+    common = {"spec_version": "2.1", "created": "2026-10-13T00:00:00.000Z", "modified": "2026-10-13T00:00:00.000Z"}
+    collection = {"type": "x-mitre-collection", "id": "x-mitre-collection--1", "x_mitre_version": "20.0"}
+    pattern = {
+        "type": "attack-pattern",
+        "id": f"attack-pattern--{technique}",
+        "name": f"Technique of {domain}",
+        "x_mitre_domains": [f"{domain}-attack"],
+        "external_references": [{"source_name": "mitre-attack", "external_id": technique}],
+    }
+    objects = [collection | common | {"name": f"{domain.title()} ATT&CK"}, pattern | common]
+    return _json({"type": "bundle", "id": "bundle--1", "objects": objects})
+
+
+CWE = b"""<?xml version="1.0"?>
+<Weakness_Catalog xmlns="http://cwe.mitre.org/cwe-8" Name="CWE" Version="5.0" Date="2026-10-28"><Weaknesses>
+<Weakness ID="79" Name="Script in a page" Abstraction="Base" Status="Stable"><Description>Input runs.</Description>
+</Weakness></Weaknesses></Weakness_Catalog>"""
+
+CAPEC = b"""<?xml version="1.0"?>
+<Attack_Pattern_Catalog xmlns="http://capec.mitre.org/capec-3" Name="CAPEC" Version="3.9" Date="2023-01-24">
+<Attack_Patterns><Attack_Pattern ID="63" Name="Planting a script" Abstraction="Standard" Status="Stable">
+<Description>A script is planted.</Description></Attack_Pattern></Attack_Patterns></Attack_Pattern_Catalog>"""
