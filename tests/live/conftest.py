@@ -27,7 +27,7 @@ class RecordingSink:
     def load(self, path, name):
         content = b"".join(document.read() for document in documents(path))
         if content.startswith((b"<!DOCTYPE html", b"<html", b"broken")):
-            raise InputError("it is of no known kind")
+            raise InputError(f"{name}: it is of no known kind")
         self.loaded.append((name, content))
 
     def offer(self, path, name):

@@ -11,7 +11,7 @@ from pathlib import Path
 from httpx import URL, Headers, Response
 
 from threatloom import __version__
-from threatloom.errors import DownloadError, InputError
+from threatloom.errors import DownloadError
 from threatloom.feeds.live.addresses import public
 from threatloom.feeds.live.client import NO_TERMS, Client, PassingError, RefusedError, Terms
 from threatloom.feeds.live.resuming import Partial, validators
@@ -56,20 +56,14 @@ class Downloader:
         self.sink.set_cursor(_cursor(url), json.dumps({__version__: validators(download.headers)}))
 
     def load(self, download: Download) -> None:
-        try:
-            self.sink.load(download.path, download.name)
-        except InputError as error:
-            if download.name in str(error):
-                raise
-            raise InputError(f"{download.name}: {error}") from error
+        self.sink.load(download.path, download.name)
 
-    def update(self, url: URL, label: str) -> Download | None:
-        """Load the file if it has changed, and return what is known of it if so."""
+    def update(self, url: URL, label: str) -> None:
+        """Load the file if it has changed."""
         with self.fetch_changed(url, label) as download:
             if download:
                 self.load(download)
                 self.remember(url, download)
-            return download
 
     def can_resume(self, url: URL) -> bool:
         return self._partial(url).offset() > 0

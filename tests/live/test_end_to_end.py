@@ -1,0 +1,52 @@
+"""Downloads into a real graph."""
+
+from datetime import timedelta
+
+import pytest
+from feedserver import CAPEC, ERROR_PAGE, kev_catalogue, nvd_record
+
+from threatloom import Threatloom
+
+
+@pytest.fixture
+def graph(tmp_path):
+    return Threatloom(tmp_path / "graph.db")
+
+
+def test_a_bare_sync_loads_every_feed_and_the_next_one_nothing(server, graph):
+    server.put_everything()
+    report = graph.sync()
+    assert (report.failures, report.broken_records) == ([], 0)
+    catalogues = ["kev", "epss", "cwe", "capec", "attack-enterprise", "attack-mobile", "attack-ics"]
+    assert report.records == dict.fromkeys(catalogues, 1) | {"nvd": 25, "cve": 2, "osv": 21}
+    assert {feed.name for feed in graph.status().feeds} >= set(report.records)
+    again = graph.sync()
+    assert (again.failures, again.changed) == ([], 0)
+
+
+def test_an_error_page_fails_its_feed_and_no_other(server, graph):
+    server.put_everything()
+    server.put("/cwe.xml.zip", ERROR_PAGE)
+    report = graph.sync(feeds=["cwe", "capec"])
+    assert [failure.source for failure in report.failures] == ["cwe"]
+    assert report.records == {"capec": 1}
+
+
+def test_a_year_file_brings_a_record_that_the_api_missed_but_never_an_older_one(server, clock, graph):
+    server.put_nvd_years()
+    graph.sync(feeds=["nvd"])
+    clock.advance(days=1)
+    server.put_nvd_file(2019, [nvd_record("CVE-2019-0001", clock.now(), "Corrected.")])
+    server.put_nvd_file(2020, [nvd_record("CVE-2020-0001", clock.now() - timedelta(days=90), "Outdated.")])
+    report = graph.sync(feeds=["nvd"])
+    assert (report.failures, report.records, report.changed) == ([], {"nvd": 2}, 1)
+
+
+def test_a_mirror_loads_what_it_can_and_keeps_naming_what_is_broken(server, clock, graph):
+    server.put("/kev/kev.json", kev_catalogue(clock.now()))
+    server.put("/capec/capec.xml", CAPEC[:-30])
+    server.put("/notes.txt", b"Mirrored nightly.")
+    first, second = (graph.sync([f"{server.url}/"]) for _ in range(2))
+    assert (first.records, second.records) == ({"kev": 1}, {})
+    assert [skipped.file for skipped in first.skipped] == [f"{server.url}/notes.txt"]
+    assert [failure.source for failure in first.failures + second.failures] == [f"{server.url}/capec/capec.xml"] * 2
