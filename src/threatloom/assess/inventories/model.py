@@ -1,10 +1,17 @@
 """What an inventory says, whichever tool or person wrote it."""
 
+from ipaddress import IPv4Network, IPv6Network
 from typing import Literal
 
 from msgspec import Struct, field
 
+from threatloom.errors import InputError
+
 AssetValue = Literal["low", "medium", "high", "critical"]
+
+
+class UnknownFormatError(InputError):
+    """A file is no inventory of any known kind, as opposed to a broken one."""
 
 
 class Component(Struct, frozen=True, gc=False):
@@ -81,3 +88,18 @@ class Inventory(Struct):
     """The file's path."""
     format: str
     assets: list[Asset]
+    warnings: list[str] = field(default_factory=list)
+    """What was passed over while reading, each with its place in the file."""
+
+
+class AssetRow(Struct):
+    """What a team knows of an asset, or of all those in a range of addresses."""
+
+    name: str
+    """Empty where the row gives only addresses."""
+    networks: list[IPv4Network | IPv6Network]
+    zone: str
+    value: AssetValue | None
+    owner: str
+    place: str
+    """Such as "assets.csv, row 7"."""

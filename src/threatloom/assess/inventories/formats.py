@@ -1,0 +1,67 @@
+"""Telling an inventory's format from its content."""
+
+import re
+
+from msgspec import Raw
+
+from threatloom.assess.inventories import cyclonedx, grype, nessus, nmap, spdx2, spdx3, syft, table, trivy
+from threatloom.assess.inventories.decoding import decode_json
+from threatloom.assess.inventories.model import Inventory, UnknownFormatError
+from threatloom.errors import InputError
+from threatloom.files import Document
+
+_KNOWN = "CycloneDX, SPDX, Syft, Grype, Trivy, Nmap, Nessus or a table"
+_JSON_START = re.compile(rb'\{\s*(?:["}]|$)|\[\s*(?:[{\]"]|$)')
+_JSON_MARKS = re.compile(rb'"(?:bomFormat|spdxVersion|SPDXID|@graph|artifacts|matches|ArtifactName|Target)"')
+_XML_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
+_XML_ROOT = re.compile(rb"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
+_XML_READERS = {"bom": cyclonedx.read_xml, "nmaprun": nmap.read, "NessusClientData_v2": nessus.read}
+
+
+def read(document: Document) -> Inventory:
+    head = document.head.lstrip()
+    if not head:
+        raise InputError("it is empty")
+    if _JSON_START.match(head):
+        return _read_json(document.name, document.read())
+    if head.startswith(b"<"):
+        return _read_xml(document)
+    if re.search(rb"^SPDXVersion:", head, re.MULTILINE):
+        return spdx2.read_tag_value(document)
+    if re.search(rb"^(?:spdxVersion|SPDXID): ", head, re.MULTILINE):
+        return spdx2.read_yaml(document)
+    return table.read(document)
+
+
+def _read_xml(document: Document) -> Inventory:
+    root = _XML_ROOT.search(_XML_COMMENT.sub(b"", document.head))
+    if not root or root[1].decode() not in _XML_READERS:
+        raise UnknownFormatError("it is XML, but not CycloneDX, Nmap or Nessus (version 2)")
+    return _XML_READERS[root[1].decode()](document)
+
+
+def _read_json(name: str, data: bytes) -> Inventory:
+    try:
+        top: dict[str, Raw] | list[Raw] = decode_json(data, dict[str, Raw] | list[Raw])
+    except InputError as error:
+        if _JSON_MARKS.search(data):
+            raise
+        raise UnknownFormatError(f"it is not {_KNOWN}: {error}") from error
+    if isinstance(top, list):
+        if top and b'"Target"' in bytes(top[0]):
+            return trivy.read_list(name, data)
+    elif "bomFormat" in top or {"specVersion", "components"} <= top.keys():
+        return cyclonedx.read_json(name, data)
+    elif "spdxVersion" in top:
+        return spdx2.read_json(name, data)
+    elif "@graph" in top and b"spdx" in bytes(top.get("@context", b"")):
+        return spdx3.read(name, data)
+    elif {"matches", "descriptor"} <= top.keys():
+        return grype.read(name, data)
+    elif {"artifacts", "descriptor"} <= top.keys():
+        return syft.read(name, data)
+    elif "SchemaVersion" in top and top.keys() & {"ArtifactName", "Results"}:
+        return trivy.read(name, data)
+    elif wrapped := top.get("sbom") or top.get("predicate"):  # GitHub's export; an in-toto attestation
+        return _read_json(name, bytes(wrapped))
+    raise UnknownFormatError(f"it is JSON, but not {_KNOWN}")
