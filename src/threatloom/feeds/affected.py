@@ -40,8 +40,8 @@ _HOST = re.compile(r"(?:https?://)?(?:www\.)?([^/]*)")
 _PURL = re.compile(r"pkg:([a-z]+)/(@?[^@?#]+)")
 _DISTRIBUTOR = re.compile(r"red ?hat|fedora", re.IGNORECASE)
 _WINDOWS = re.compile(
-    r"windows (server(?: 20\d\d)?|1[01]|7|8\.1|rt 8\.1),?(?: r2)?(?: (?:version )?(\d\d[h\d]\d))?"
-    r"(?: edition| service pack \d| for [\w-]+ systems| \(server core installation\))*"
+    r"windows (server(?: 20\d\d)?|1[01]|7|8\.1|rt 8\.1),?(?: (?:version )?(r2|\d\d[h\d]\d))?"
+    r"(?: edition| service pack \d|(?: for [\w-]+)? systems| \(server core installation\))*"
 )
 
 _encode = msgspec.json.Encoder().encode
@@ -62,12 +62,7 @@ class Affected(Struct, gc=False, rename="camel"):
 def targets(items: Iterable[Affected], by: str) -> Iterator[tuple[str, Scope]]:
     """Each product and package that the items name, with each distinct scope that they give it."""
     named = [(item, _named(item)) for item in items]
-    released = {
-        target
-        for item, found in named
-        if item.versions and not all(map(names_commits, item.versions))
-        for target in found
-    }
+    released = {target for item, found in named if found and _names_releases(item) for target in found}
     anything_affected = any(item.versions or item.default_status != "unaffected" for item, _ in named)
     scopes = defaultdict(list)
     for item, found in named:
@@ -83,6 +78,14 @@ def targets(items: Iterable[Affected], by: str) -> Iterator[tuple[str, Scope]]:
     for target, given in scopes.items():
         for scope in _merged(given):
             yield target, scope
+
+
+def _names_releases(item: Affected) -> bool:
+    """Whether the item says which releases are affected, so that commit hashes beside it add nothing."""
+    for entry in item.versions or ():
+        if (entry.status != "unaffected" or item.default_status == "affected") and not names_commits(entry):
+            return True
+    return False
 
 
 def _named(item: Affected) -> dict[str, list[Cpe]]:
@@ -116,7 +119,7 @@ def _sound_cpe(text: str) -> tuple[str, Cpe] | None:
 
 @lru_cache(maxsize=1024)
 def _windows(product: str) -> str | None:
-    """The id under which NVD files a release of Windows, so that Microsoft's build bounds meet NVD's records."""
+    """A release of Windows as CPE spells it, so that Microsoft's build bounds meet NVD's records."""
     found = _WINDOWS.fullmatch(" ".join(product.lower().split()))
     if not found:
         return None
@@ -149,7 +152,7 @@ def _is_component(item: Affected) -> bool:
 
 
 def _stated(item: Affected, by: str, released: bool, anything_affected: bool) -> Stated:
-    """`released` tells that some item gives this product more than commit hashes."""
+    """`released` tells that some item names affected releases of the same product."""
     entries = item.versions or []
     if _is_component(item):
         spared = item.default_status == "unaffected" and all(entry.status == "unaffected" for entry in entries)

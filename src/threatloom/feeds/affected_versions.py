@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from threatloom.feeds.branches import next_branch, numbers
+from threatloom.feeds.branches import backported, next_branch, numbers
 from threatloom.feeds.version_prose import between, is_commit, read_prose, unreadable
 from threatloom.ontology.facts import Span
 from threatloom.ontology.ids import is_placeholder
@@ -17,6 +17,7 @@ EVERY = Span()
 
 _REMARK = re.compile(r" \((?:[^()0-9]*|[ 0-9]*/[ 0-9/]*)\)$")
 _DOTTED = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9})+")
+_NETSCALER = re.compile(r"netscaler|citrix (?:adc|gateway)")
 _NETSCALER_RELEASE = re.compile(r"(1[0-9]\.[0-9])(?:[- ](FIPS|NDcPP))?", re.IGNORECASE)
 _WINDOWS_BUILD = re.compile(r"((?:6\.[0-3]|10\.0)\.[0-9]{4,5})\.[0-9]+")
 
@@ -47,8 +48,11 @@ def is_range(span: Span) -> bool:
 
 def names_commits(entry: Entry) -> bool:
     bound = entry.less_than or entry.less_than_or_equal or entry.version
-    return isinstance(bound, str) and (
-        is_commit(bound) or (entry.version_type == "git" and len(bound) >= 7 and bound.isalnum())
+    return (
+        isinstance(bound, str)
+        and len(bound) >= 7
+        and bound.isalnum()
+        and (entry.version_type == "git" or is_commit(bound))
     )
 
 
@@ -60,11 +64,26 @@ def read_versions(entries: Sequence[Entry], default: str | None, names: str, by:
         stated = _read_entry(entry, names, by)
         affected += stated.affected
         unaffected += stated.unaffected
-    if any(entry.less_than == "unspecified" for entry in entries):
+    if len(affected) > 1 and any(_is_converted(entry.less_than) for entry in entries):
         affected = _rejoined(affected)
     if default == "affected":
         affected = _with_default(affected, unaffected)
-    return Stated(affected, [span for span in unaffected if not span.text])
+    if unaffected:
+        unaffected = [span for span in unaffected if not span.text and not _swallows(span, affected)]
+        unaffected = backported(unaffected, affected)
+    return Stated(affected, unaffected)
+
+
+def _swallows(spared: Span, affected: list[Span]) -> bool:
+    """Whether an unaffected range with no start covers the whole of an affected one, and so is a slip."""
+    if spared.since or not (end := spared.before or spared.through):
+        return False
+    return any(numbers(high) <= numbers(end) for span in affected if (high := span.before or span.through))
+
+
+def _is_converted(end: str | float | None) -> bool:
+    """Whether this is how the conversion of older records wrote "no end": "unspecified", or a name and a star."""
+    return isinstance(end, str) and (end == "unspecified" or (end.endswith("*") and end[-2:-1].isalpha()))
 
 
 def _with_default(affected: list[Span], unaffected: list[Span]) -> list[Span]:
@@ -73,7 +92,7 @@ def _with_default(affected: list[Span], unaffected: list[Span]) -> list[Span]:
         return affected
     if unread := [span.text for span in unaffected if span.text]:
         return [*affected, unreadable("all but " + ", ".join(unread))]
-    if any(span.since for span in unaffected):  # the Linux kernel, Jenkins: each fixed range is spelt out
+    if any(span.since and not span.before for span in unaffected):  # the Linux kernel, Jenkins: fixes are spelt out
         return [EVERY]
     if fixes := [span.version for span in unaffected if span.version]:
         exact = [span for span in affected if span.version and not span.version.endswith("*")]
@@ -89,17 +108,14 @@ def _rejoined(spans: list[Span]) -> list[Span]:
     ends = [span for span in spans if (span.before or span.through) and not (span.since or span.after)]
     joined = [span for span in spans if span not in starts and span not in ends]
     ends.sort(key=lambda span: numbers(span.before or span.through))
-    for start in sorted(starts, key=lambda span: numbers(span.since or span.after), reverse=True):
-        fitting = (
-            (end, span)
-            for end in ends
-            if (span := between(start.since, after=start.after, before=end.before, through=end.through))
-        )
-        end, span = next(fitting, (None, start))
-        joined.append(span)
-        if end:
-            ends.remove(end)
-    return [*ends, *reversed(joined)]
+    unused = list(ends)
+    for start in starts:
+        low = numbers(start.since or start.after)
+        end = next((end for end in ends if low < numbers(end.before) or low <= numbers(end.through)), None)
+        joined.append(replace(start, before=end.before, through=end.through) if end else start)
+        if end in unused:
+            unused.remove(end)
+    return [*unused, *joined]
 
 
 @lru_cache(maxsize=20_000)
@@ -126,7 +142,7 @@ def _ranges(start: str, end: str, inclusive: bool, names: str, by: str) -> Seque
     if special := _vendor_range(start, end, names.lower()):
         return [special]
     written = read_prose(start, names)
-    if end == "unspecified" or (end.endswith("*") and not numbers(end[-3:]) and not end.endswith(".*")):
+    if _is_converted(end):
         return _open_ended(start, end, written, by)
     ends = read_prose(_REMARK.sub("", end[:200]), names)
     if any(span.since or span.after for span in ends):
@@ -171,10 +187,10 @@ def _open_ended(start: str, end: str, written: Sequence[Span], by: str) -> Seque
 
 
 def _vendor_range(start: str, end: str, names: str) -> Span | None:
-    if "windows" in names and (build := _WINDOWS_BUILD.fullmatch(end)):
+    if names.startswith("microsoft") and "windows" in names and (build := _WINDOWS_BUILD.fullmatch(end)):
         # The stated start is 10.0.0 or another release's build, and would take in every older release.
         return Span(since=f"{build[1]}.0", before=end)
-    if "netscaler" in names or "citrix" in names:  # release 13.1, lessThan 49.15: the build 13.1-49.15
+    if _NETSCALER.search(names):  # release 13.1, lessThan 49.15: the build 13.1-49.15
         release = _NETSCALER_RELEASE.fullmatch(start)
         if release and _DOTTED.fullmatch(end) and end.count(".") == 1 and not end.startswith(release[1]):
             edition = {"sw_edition": release[2].lower()} if release[2] else None

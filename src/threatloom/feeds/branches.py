@@ -40,6 +40,19 @@ def next_branch(fix: str, later: str) -> str:
     return ""
 
 
+def backported(fixed: list[Span], affected: list[Span]) -> list[Span]:
+    """End each open range of fixed versions with its branch, where a later branch is still affected or fixed anew.
+
+    Atlassian writes ">= 8.3.3" and ">= 8.4.3" as unaffected, and 8.4.0 is not.
+    """
+    open_ended = [span for span in fixed if span.since and not (span.before or span.through)]
+    if len(open_ended) < 2:
+        return fixed
+    starts = sorted({span.since for span in (*open_ended, *affected) if span.since}, key=lambda v: (numbers(v), v))
+    ends = {start: next_branch(start, later) for start, later in pairwise(starts)}
+    return [replace(span, before=ends.get(span.since, "")) if span in open_ended else span for span in fixed]
+
+
 def apart(spans: list[Span]) -> list[Span]:
     """Start each range past the branch of the one below it, where several start together.
 

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from threatloom.feeds import affected, configurations
-from threatloom.feeds.loose_records import json_records, optional_time, top_keys
+from threatloom.feeds.loose_records import json_records, optional_time, references, top_keys
 from threatloom.files import Document
 from threatloom.ontology import ids
 from threatloom.ontology.cvss import read_cvss
-from threatloom.ontology.facts import Exploitation, Reference, Scope, Ssvc
+from threatloom.ontology.facts import Exploitation, Scope, Ssvc
 from threatloom.ontology.records import Claim, FeedItem, Record, affects_each, edge, fact
 from threatloom.ontology.times import utc
 
@@ -150,10 +150,10 @@ def _record(cve: _Cve) -> Record:
     metadata, containers = cve.cve_metadata, cve.containers or _Containers()
     cna, added = containers.cna or _Container(), containers.adp or []
     providers = [container.provider_metadata or _Provider() for container in (cna, *added)]
-    times = [metadata.date_rejected, *(provider.date_updated for provider in providers)]
+    times = {metadata.date_rejected, *(provider.date_updated for provider in providers)} - {metadata.date_updated}
     published = optional_time(metadata.date_published)
     # The record's own time decides which copy stands, so it is the one date that may not be malformed.
-    modified = max(utc(metadata.date_updated or ""), *map(optional_time, times)) or published
+    modified = max([utc(metadata.date_updated or ""), *map(optional_time, filter(None, times))]) or published
     record = Record("cve", ids.cve_id(metadata.cve_id), modified, published[:10])
     if (metadata.state or "").upper() == "REJECTED":
         record.status, record.summary = "rejected", _english(cna.rejected_reasons)
@@ -176,7 +176,9 @@ def _record(cve: _Cve) -> Record:
 
 
 def _english(texts: list[_Text] | None) -> str:
-    written = [text for text in texts or () if text.value]
+    if not texts:
+        return ""
+    written = [text for text in texts if text.value]
     english = (text for text in written if (text.lang or "").lower().startswith("en"))
     return (next(english, written[0]).value or "").strip() if written else ""
 
@@ -223,14 +225,8 @@ def _decision(cve: str, kind: str, content: _Content, author: str) -> Iterator[C
 
 
 def _guidance(cve: str, cna: _Container, added: list[_Container], assigner: str | None) -> Iterator[Claim]:
-    links: dict[str, set[str]] = {}
-    for container in (cna, *added):
-        for link in container.references or ():
-            if link.url:
-                tags = links.setdefault(link.url.strip(), set())
-                tags.update(_REFERENCE_TAGS[tag] for tag in link.tags or () if tag in _REFERENCE_TAGS)
-    if links:
-        yield fact(cve, "references", [Reference(url, sorted(tags)) for url, tags in links.items()])
+    links = [(link.url, link.tags or ()) for container in (cna, *added) for link in container.references or ()]
+    yield from references(cve, links, _REFERENCE_TAGS)
     solution, workaround = _english(cna.solutions), _english(cna.workarounds)
     if solution or workaround:
         parts = [solution, workaround and f"Workaround: {workaround}"]

@@ -1,7 +1,7 @@
 """Feeds that publish each record as a document of its own, which users also join into arrays or JSON Lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,7 +9,8 @@ import msgspec
 from threatloom.errors import InputError
 from threatloom.feeds.decoding import RECORD_FAULTS, decode
 from threatloom.files import Document
-from threatloom.ontology.records import Broken, Record
+from threatloom.ontology.facts import Reference
+from threatloom.ontology.records import Broken, Claim, Record, fact
 from threatloom.ontology.times import utc
 
 T = TypeVar("T")
@@ -77,6 +78,18 @@ def optional_time(text: str | None) -> str:
         return utc(text or "")
     except (ValueError, OverflowError):
         return ""
+
+
+def references(node: str, links: Iterable[tuple[str | None, Iterable[str]]], wording: dict[str, str]) -> list[Claim]:
+    """The fact that lists each address once, with those of its tags that `wording` has NVD's word for."""
+    found: dict[str, list[str]] = {}
+    for url, tags in links:
+        if url:
+            words = found.setdefault(url.strip(), [])
+            for tag in tags:
+                if (word := wording.get(tag)) and word not in words:
+                    words.append(word)
+    return [fact(node, "references", [Reference(*link) for link in found.items()])] if found else []
 
 
 def _split(data: bytes) -> list[bytes] | list[msgspec.Raw]:

@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from threatloom.feeds.decoding import RECORD_FAULTS
-from threatloom.feeds.loose_records import broken, json_records, optional_time, salvage, top_keys
+from threatloom.feeds.loose_records import broken, json_records, optional_time, references, salvage, top_keys
 from threatloom.feeds.osv_ranges import Range, spans_of
 from threatloom.files import Document
 from threatloom.ontology import ecosystems, ids
 from threatloom.ontology.cvss import read_cvss
-from threatloom.ontology.facts import Rating, Reference, Scope, Span
+from threatloom.ontology.facts import Rating, Scope, Span
 from threatloom.ontology.records import Claim, FeedItem, Record, affects, edge, fact
 from threatloom.ontology.times import utc
 
@@ -59,13 +59,13 @@ _LEVELS = {
     "unimportant": "none",
 }
 _REFERENCE_TAGS = {
-    "ADVISORY": ["Third Party Advisory"],
-    "ARTICLE": ["Technical Description"],
-    "DISCUSSION": ["Mailing List"],
-    "EVIDENCE": ["Exploit"],
-    "FIX": ["Patch"],
-    "PACKAGE": ["Product"],
-    "REPORT": ["Issue Tracking"],
+    "ADVISORY": "Third Party Advisory",
+    "ARTICLE": "Technical Description",
+    "DISCUSSION": "Mailing List",
+    "EVIDENCE": "Exploit",
+    "FIX": "Patch",
+    "PACKAGE": "Product",
+    "REPORT": "Issue Tracking",
 }
 
 
@@ -180,7 +180,8 @@ def _flaw_id(text: str) -> str | None:
     if not _ID.fullmatch(text):
         return None
     if text.islower():  # the graph reads an id in lower case as a vendor's
-        text = ids.spellings(text)[0 if not text.startswith("ghsa-") else 1]
+        prefix, _, rest = text.partition("-")
+        text = f"{prefix.upper()}-{rest}"
     return text if ids.kind_of(text) == "advisory" else None
 
 
@@ -236,12 +237,7 @@ def _specifics(advisory: _Advisory) -> list[_Specific]:
 
 
 def _notes(node: str, advisory: _Advisory) -> Iterator[Claim]:
-    links: dict[str, set[str]] = {}
-    for link in advisory.references or ():
-        if link.url:
-            links.setdefault(link.url.strip(), set()).update(_REFERENCE_TAGS.get(link.type or "", ()))
-    if links:
-        yield fact(node, "references", [Reference(url, sorted(tags)) for url, tags in links.items()])
+    yield from references(node, [(link.url, [link.type or ""]) for link in advisory.references or ()], _REFERENCE_TAGS)
     tags = {"malicious"} if node.startswith("MAL-") else set()
     for given in _specifics(advisory):
         tags.update(filter(None, [given.informational, "unreviewed" if given.review_status == "UNREVIEWED" else ""]))

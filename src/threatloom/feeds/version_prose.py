@@ -25,7 +25,8 @@ _WORDS = {
     "b": rf"(?:and|or|&) (?:all )?(?:{_EARLIER})\b(?! to| than| v?[0-9])",
     "a": rf"(?:and|or|&) (?:all )?(?:{_LATER})\b(?! to| than| v?[0-9])",
     "l": r"<=|=<|≤|(?:up to|prior to|before) (?:and including|or equal to)|(?:prior|less than) or equal to",
-    "L": r"<|up to(?:,? but not including| excluding)|(?:prior to|prior|before|below|(?:earlier|lower|less|older) than)\b",
+    "L": r"<|up to(?:,? but not including| excluding)|"
+    r"(?:prior(?: to)?|before|below|(?:earlier|lower|less|older) than)\b",
     "u": r"(?:up to|upto|through|thru)\b",
     "g": r">=|=>|≥|(?:from|since|starting (?:from|with|at))\b",
     "G": r">|(?:after|next of|(?:later|greater) than)\b",
@@ -36,7 +37,7 @@ _WORDS = {
     "w": r"[^ ,;:<>=]+",
 }
 _WORD = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _WORDS.items()), re.IGNORECASE | re.ASCII)
-_CLAUSE = re.compile(r"(?:[gG]Vc?[LluT]V|V[LluT]V|VVb|[LlugG]V|V[ab]?)(?:c+|$)")
+_CLAUSE = re.compile(r"(?:(?:[gG]V|Va)c*[Llu]V|[gG]?V[LluT]V|VVb|[Llu]V|[gG]V(?!c+V)|V[ab]?)(?:c+|$)")
 _SHARED_BOUND = re.compile(r"[Llu]V(?:c+V)+|(?:Vc+)+Vb")
 _EVERY = re.compile(r"\*|(?:all|any)(?: (?:firmware |software )?(?:versions?|releases?))?\.?", re.IGNORECASE)
 _WILDCARD = re.compile(r"(?:\.(?:x{1,4}|\*)){1,4}$|(?<=[0-9])\*$", re.IGNORECASE)
@@ -50,7 +51,7 @@ def unreadable(text: str) -> Span:
 
 
 def is_commit(text: str) -> bool:
-    return _COMMIT.fullmatch(text) is not None
+    return len(text) >= 7 and text.isalnum() and _COMMIT.fullmatch(text) is not None
 
 
 def read_prose(text: str, names: str = "") -> tuple[Span, ...]:
