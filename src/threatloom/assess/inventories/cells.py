@@ -1,6 +1,7 @@
 """What a table's cells mean, after people and spreadsheets have had their way with them."""
 
 import re
+import unicodedata
 from datetime import date, datetime, time, timedelta
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_interface, summarize_address_range
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _DATE_FOR_VERSION = re.compile(
     re.IGNORECASE,
 )
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?:[ ,T].*)?")
+_LOOKALIKES = str.maketrans("\u2010\u2011\u2013\u2212", "----", "\u200b\ufeff\u00ad\u2122\u00ae")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _VALUES: dict[str, AssetValue] = {
     "low": "low",
@@ -46,7 +48,10 @@ def text(cell: object) -> str:
         return ""
     if isinstance(cell, float):
         return f"{cell:.15g}"
-    words = " ".join(str(cell).replace("\u200b", "").replace("\ufeff", "").split())
+    words = str(cell)
+    if not words.isascii():  # pasted text brings full-width letters, and hyphens and spaces that only look plain
+        words = unicodedata.normalize("NFKC", words.translate(_LOOKALIKES))
+    words = " ".join(words.split())
     words = words[2:-1] if words.startswith('="') and words.endswith('"') else words.removeprefix("'")
     return "" if is_placeholder(words) else words
 
@@ -69,7 +74,7 @@ def version(cell: object) -> Version:
 
 
 def value(cell: object) -> AssetValue | None:
-    word = text(cell).lower().replace("-", " ")
+    word = text(cell).lower().replace("-", " ").rstrip(".")
     if word and word not in _VALUES:
         raise ValueError(f"the value {text(cell)!r} is not one of low, medium, high, critical")
     return _VALUES.get(word)

@@ -35,7 +35,7 @@ _HEADINGS = {
 _ASSET_IF_SPARE = ("name", "displayname", "application", "applicationname", "app", "appname", "system", "project")
 _SPELLINGS = {field: headings.replace(" ", "").split(",") for field, headings in _HEADINGS.items()}
 _KNOWN = frozenset(_ASSET_IF_SPARE).union(*_SPELLINGS.values())
-_DECORATION = re.compile(r"\(.*?\)|\[.*?\]|[\W_]+")
+_DECORATION = re.compile(r"\(.*?\)|\[.*?\]|[\W_]")
 
 
 class Layout(NamedTuple):

@@ -17,7 +17,11 @@ _HEADER_WITHIN = 50
 _SEPARATORS = "\t,;|"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _IDENTIFIER = re.compile(r"\s*(?:pkg:\w|cpe:(?:/|2\.3:))", re.IGNORECASE)
-_NO_DATA = re.compile(r"#(?!\d|N/A).*|:?-{3,}:?|(?:grand |sub)?totals?(?::.*)?", re.IGNORECASE | re.DOTALL)
+_ASIDE_START = re.compile(r"\s*(?:#|```|:?---|(?:grand |sub)?total)", re.IGNORECASE)
+# A comment, but not a row number or a spreadsheet's #REF!; Markdown's fences and rules; a total.
+_ASIDE = re.compile(
+    r"#(?!\d|N/A|[A-Z/0]+[!?]).*|```\w*|[-: ]+|(?:grand |sub)?totals?(?::.*|[\d. ]*)", re.IGNORECASE | re.DOTALL
+)
 
 
 class Row(NamedTuple):
@@ -78,7 +82,7 @@ def _data_rows(
     name: str, top: list[list[Any]], rest: Iterable[list[Any]], header: _Header, layout: Layout
 ) -> Iterator[Row]:
     start, columns = header.position + 1, header.columns
-    titles = [row[:] for row in top[: max(0, header.position)] if any(row)]
+    titles = top[: max(0, header.position)]
     pick, width = _picker(top[header.position] if start else ["purl"], columns, layout, _place(name, start))
     key = min(columns.values())
     for number, row in enumerate(chain(top[start:], rest), start + 1):
@@ -89,14 +93,14 @@ def _data_rows(
         if spelling(row[key]) and len(repeated := layout.columns(row)) >= min(2, len(columns)):
             columns, key = repeated, min(repeated.values())
             pick, width = _picker(row, columns, layout, _place(name, number))
-        elif not _NO_DATA.fullmatch(str(row[0] or row[key]).strip()):
+        elif not (_ASIDE_START.match(str(row[0] or row[key])) and _ASIDE.fullmatch(" ".join(map(str, row)).strip())):
             overflows = not name and len(row) > width and any(str(cell).strip() for cell in row[width:])
             row.append("")  # for the fields that the table lacks
             yield Row(name, number, pick(row), overflows)
 
 
 def _picker(header: list[Any], columns: Columns, layout: Layout, place: str) -> tuple[Any, int]:
-    headings = [str(cell).strip().lower() for cell in header]
+    headings = [spelling(cell) for cell in header]
     for column in columns.values():
         if headings.count(headings[column]) > 1:
             raise InputError(f"{place}: two columns are headed {headings[column]!r}; rename one")
@@ -142,11 +146,12 @@ def _workbook(document: Document) -> Iterator[tuple[str, Iterator[list[Any]]]]:
         raise (InputError if is_workbook else UnknownFormatError)(
             f"it cannot be read as a workbook: {error}"
         ) from error
+    is_open_document = data[30:38] == b"mimetype"  # calamine cannot tell which of its cells are merged
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         try:
-            sheet = workbook.get_sheet_by_name(about.name)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=not is_open_document)
             cells = sheet.to_python(skip_empty_area=False)
         except CalamineError as error:
             raise InputError(f"sheet {about.name!r} cannot be read: {error}") from error
