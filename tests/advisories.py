@@ -3,8 +3,8 @@
 import json
 
 import msgspec
-from catalogues import document
 
+from catalogues import document
 from threatloom.errors import InputError
 from threatloom.feeds.formats import read_document
 from threatloom.ontology.facts import Scope

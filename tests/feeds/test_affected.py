@@ -95,6 +95,7 @@ def test_the_linux_kernel():
     [
         (entry("2.0", "2.4", changes=changes(unaffected=["2.4"])), []),
         (entry("2.0", through="2.4", changes=changes(unaffected=["2.5"])), [Span("2.5")]),
+        (entry("0", through="5.775", changes=changes(unaffected=["5.78"])), [Span("5.78")]),
         (
             entry("2.0", "3.0", changes=changes(affected=["2.6"], unaffected=["2.3.1"])),
             [Span(since="2.3.1", before="2.6")],

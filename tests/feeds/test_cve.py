@@ -139,6 +139,14 @@ def test_a_malformed_part_costs_only_itself():
     assert (record.published, tails(record, "affects")) == ("", ["acme:gate"])
 
 
+def test_apple_bounds_are_completed_from_the_description():
+    versions = [{"version": "unspecified", "lessThan": bound, "status": "affected"} for bound in ("12.7", "13.6")]
+    fixed = {"lang": "en", "value": "Fixed in tvOS 13.6.1, macOS Ventura 13.6 and macOS Monterey 12.7.4."}
+    given = example(affected=[{"vendor": "Apple", "product": "macOS", "versions": versions}], descriptions=[fixed])
+    (scope,) = scopes(read(cve, given)[0])["apple:macos"]
+    assert scope.affected == [Span(before="12.7.4"), Span(since="13", before="13.6")]
+
+
 def test_only_the_state_rejects():
     worded = example(descriptions=[{"lang": "en", "value": "** REJECT ** is what Gate prints."}])
     assert read(cve, worded)[0].status == ""

@@ -78,6 +78,10 @@ def test_does_not_guess(text):
     assert read_prose(text, "Acme Gate") == ()
 
 
+def test_model_numbers_are_not_versions():
+    assert read_prose("Gate 1800 and 2800", "Acme Gate 1800 and 2800") == ()
+
+
 def test_long_text_is_cut_and_costs_little():
     started = time.process_time()
     for piece in ("1.", "1, ", "< ", "1(", "a", " ", "1 sp"):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from threatloom.feeds.affected_versions import EVERY, Entry, Stated, is_range, names_commits, read_versions
 from threatloom.feeds.branches import apart
@@ -59,9 +60,9 @@ class Affected(Struct, gc=False, rename="camel"):
     versions: list[Entry] | None = None
 
 
-def targets(items: Iterable[Affected], by: str) -> Iterator[tuple[str, Scope]]:
+def targets(items: Iterable[Affected], by: str, description: str = "") -> Iterator[tuple[str, Scope]]:
     """Each product and package that the items name, with each distinct scope that they give it."""
-    named = [(item, _named(item)) for item in items]
+    named = [(_completed(item, description) if item.vendor == "Apple" else item, _named(item)) for item in items]
     released = {target for item, found in named if found and _names_releases(item) for target in found}
     anything_affected = any(item.versions or item.default_status != "unaffected" for item, _ in named)
     scopes = defaultdict(list)
@@ -78,6 +79,15 @@ def targets(items: Iterable[Affected], by: str) -> Iterator[tuple[str, Scope]]:
     for target, given in scopes.items():
         for scope in _merged(given):
             yield target, scope
+
+
+def _completed(item: Affected, description: str) -> Affected:
+    """Apple cuts its bounds to two numbers, and only the description says that "before 13.6" means 13.6.8."""
+    name = re.escape((item.product or "").partition(" ")[0])
+    fixes = re.findall(rf"\b{name}(?: [A-Z][a-z]+){{0,2}} ((\d{{1,3}}\.\d{{1,3}})\.\d{{1,3}})\b", description)
+    full: dict[object, str] = {short: fix for fix, short in fixes}
+    versions = [replace(entry, less_than=full.get(entry.less_than, entry.less_than)) for entry in item.versions or ()]
+    return replace(item, versions=versions)
 
 
 def _names_releases(item: Affected) -> bool:

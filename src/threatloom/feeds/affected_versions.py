@@ -225,6 +225,8 @@ def _with_changes(span: Span, entry: Entry, names: str) -> Stated:
         elif points.get(following, True) and (branch := next_branch(at, following or end)):
             # Two fixes in a row are backports, each of which holds on its own branch only.
             unaffected.append(Span(since=at, before=branch))
+        elif rest.through and not rest.through.endswith("*"):  # the range's own last version is surely affected
+            unaffected.append(Span(version=at))
         else:
             unaffected.append(rest)
     return Stated(affected, unaffected)

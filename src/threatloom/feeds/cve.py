@@ -185,7 +185,7 @@ def _english(texts: list[_Text] | None) -> str:
 
 def _targets(container: _Container, by: str) -> Iterator[tuple[str, Scope]]:
     if container.items:
-        yield from affected.targets(container.items, by)
+        yield from affected.targets(container.items, by, _english(container.descriptions))
     if container.cpe_applicability:
         yield from configurations.targets(container.cpe_applicability, by)
 

@@ -98,6 +98,8 @@ def _words(text: str, names: str) -> tuple[str, list[str]]:
     kinds, versions = "", []
     for word in _WORD.finditer(text):
         kind = word.lastgroup
+        if word[0].isdigit() and word[0] in known:  # a model number
+            continue
         if kind == "V":
             version = word[0].rstrip(".")
             if is_commit(version) or "*" in (version := _WILDCARD.sub(".*", version))[:-1] or ".." in version:
