@@ -4,8 +4,8 @@ from functools import cache, partial
 
 import httpx
 import pytest
-from feedserver import FeedServer
 
+from feedserver import FeedServer
 from threatloom.errors import InputError
 from threatloom.feeds.live import sync_live, sync_url
 from threatloom.files import documents

@@ -1,4 +1,5 @@
 import pytest
+
 from feedserver import ERROR_PAGE, Cut, Reply, cve_archive
 
 BASELINE = "2026-11-01_all_CVEs_at_midnight.zip.zip"

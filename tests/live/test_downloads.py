@@ -3,8 +3,8 @@ import logging
 import os
 
 import pytest
-from feedserver import ERROR_PAGE, Cut, Reply
 
+from feedserver import ERROR_PAGE, Cut, Reply
 from threatloom.errors import DownloadError, InputError
 
 BODY = bytes(range(48, 123)) * 40

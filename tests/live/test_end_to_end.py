@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 import pytest
-from feedserver import CAPEC, ERROR_PAGE, kev_catalogue, nvd_record
 
+from feedserver import CAPEC, ERROR_PAGE, kev_catalogue, nvd_record
 from threatloom import Threatloom
 
 

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
-from feedserver import ERROR_PAGE, Reply
 
+from feedserver import ERROR_PAGE, Reply
 from threatloom.errors import InputError
 from threatloom.feeds.live import FEEDS
 from threatloom.feeds.live.addresses import DEFAULTS, address

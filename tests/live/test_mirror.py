@@ -4,8 +4,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from feedserver import ERROR_PAGE, Reply, listing
 
+from feedserver import ERROR_PAGE, Reply, listing
 from threatloom.errors import DownloadError, InputError
 
 FILES = ["kev.json", "2026.json", "a%20b.json"]

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
+
 from feedserver import ERROR_PAGE, Reply, nvd_page, nvd_record
 
 API = "/nvd/api"

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+
 from feedserver import ERROR_PAGE, Reply
 
 

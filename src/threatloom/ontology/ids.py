@@ -1,6 +1,7 @@
 """Node ids. They are the publishers' own, and their shape tells the kind."""
 
 import re
+from functools import lru_cache
 
 _CVE = re.compile(r"CVE-[0-9]{4}-[0-9]{4,19}")
 _PUBLISHED = re.compile(
@@ -44,6 +45,7 @@ def product_id(vendor: str, product: str) -> str | None:
     return f"{maker.replace(':', '_')}:{name}"
 
 
+@lru_cache(maxsize=100_000)
 def kind_of(node_id: str) -> str:
     """The kind that an id's shape implies. ATT&CK's tools share malware's shape, and their record corrects it."""
     if found := _PUBLISHED.fullmatch(node_id):

@@ -11,7 +11,7 @@ from threatloom.ontology.schema import Basis
 _encode = msgspec.json.Encoder().encode
 
 
-class Claim(Struct, array_like=True, gc=False):
+class Claim(Struct, array_like=True, frozen=True, gc=False):
     """An edge, or without a tail a fact about its head. Build one with `edge`, `affects` or `fact`."""
 
     head: str
@@ -53,6 +53,7 @@ class Record(Item):
     """Between copies modified in the same minute, the format of higher rank stands."""
     covers: list[str] = []
     """The parts of the feed, such as "npm" or "debian:12", that this record shows to be loaded."""
+    edition: str = ""
 
 
 class Snapshot(Item):
@@ -63,6 +64,7 @@ class Snapshot(Item):
     records: list[Record]
     version: str = ""
     rank: int = 0
+    edition: str = ""
 
 
 class Scores(Item):
@@ -73,6 +75,8 @@ class Scores(Item):
     rows: list[tuple[str, float, float | None]]
     """CVE id, probability, percentile."""
     version: str = ""
+    rank: int = 0
+    edition: str = ""
 
 
 class Broken(Item):
@@ -100,3 +104,11 @@ def affects(flaw: str, target: str, scopes: Iterable[Scope]) -> Claim:
 def fact(node: str, name: str, value: object, *, public: str = "") -> Claim:
     """State one of `facts.FACTS`."""
     return Claim(node, name, None, _encode(value), public or None)
+
+
+def affects_each(flaw: str, stated: Iterable[tuple[str, Scope]]) -> list[Claim]:
+    """One claim per product or package, from pairs of its id and a scope."""
+    scopes: dict[str, list[Scope]] = {}
+    for target, scope in stated:
+        scopes.setdefault(target, []).append(scope)
+    return [affects(flaw, target, found) for target, found in scopes.items()]

@@ -13,10 +13,10 @@ import httpx
 from httpx import URL, Response
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
-from threatloom import __version__
 from threatloom.errors import DownloadError
 from threatloom.feeds.live import clock
 from threatloom.feeds.live.addresses import is_same_host, public
+from threatloom.release import __version__
 
 T = TypeVar("T")
 

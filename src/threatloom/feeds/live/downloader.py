@@ -10,12 +10,12 @@ from pathlib import Path
 
 from httpx import URL, Headers, Response
 
-from threatloom import __version__
 from threatloom.errors import DownloadError
 from threatloom.feeds.live.addresses import public
 from threatloom.feeds.live.client import NO_TERMS, Client, PassingError, RefusedError, Terms
 from threatloom.feeds.live.resuming import Partial, validators
 from threatloom.feeds.live.sink import Sink
+from threatloom.release import __version__
 
 KEEP_PARTIAL_SECONDS = 7 * 24 * 3600
 HEADWAY_BYTES = 1024**2

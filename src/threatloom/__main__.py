@@ -1,0 +1,3 @@
+from threatloom.cli import main
+
+main()

@@ -1,0 +1,195 @@
+"""Each operation, written once. The command line, and any other interface, only parses, calls and renders.
+
+Operations import what they need when they are called, so that a look-up starts quickly.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from threatloom.errors import InputError
+
+if TYPE_CHECKING:
+    import sqlite3
+    from contextlib import AbstractContextManager
+
+    from threatloom.assess.report import Assessment
+    from threatloom.graph.page import Page
+    from threatloom.graph.paths import Connection
+    from threatloom.graph.search import Hit
+    from threatloom.graph.status import Status
+    from threatloom.graph.user_store import Decision, UserStore
+    from threatloom.sync.report import Progress, SyncReport
+
+StrPath = str | os.PathLike[str]
+EXAMPLE = Path(__file__).parent / "example"
+MAX_LIMIT = 100_000
+
+
+def data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("threatloom", appauthor=False)
+
+
+class Threatloom:
+    """One graph. It holds no connection between calls, so threads may share it and it needs no closing."""
+
+    def __init__(self, db: StrPath | None = None) -> None:
+        """`db` defaults to THREATLOOM_DB, and else to a file in the user's data folder."""
+        self.db = Path(db or os.environ.get("THREATLOOM_DB") or data_folder() / "graph.db").expanduser()
+
+    def sync(
+        self, sources: StrPath | Sequence[StrPath] = (), *, feeds: Sequence[str] = (), progress: Progress | None = None
+    ) -> SyncReport:
+        """Build or update the graph from files, folders, archives or URLs; with none, from the live `feeds`.
+
+        A broken file or a feed that is down does not stop the others: see the report's `failures`.
+        """
+        from threatloom.sync.run import run_sync
+
+        return run_sync(self.db, _each(sources), _each(feeds), progress or (lambda *_: None))
+
+    def status(self) -> Status:
+        from threatloom.graph.status import read_status
+
+        with self._reading() as db:
+            return read_status(db, str(self.db))
+
+    def show(self, name: str, *, relation: str | None = None, page: int = 1, limit: int = 500) -> Page:
+        """One node, by id or name, with up to `limit` edges of each relation."""
+        from threatloom.graph.page import read_page
+
+        _check_counts(page=page, limit=limit)
+        with self._reading() as db:
+            return read_page(db, name, relation, page, limit)
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        kind: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        min_score: float | None = None,
+        exploited: bool = False,
+        linked_to: str | None = None,
+        retired: bool = False,
+        page: int = 1,
+        limit: int = 20,
+    ) -> list[Hit]:
+        """Nodes that have every word of `text`, best first. Rejected and revoked ones need `retired`."""
+        from threatloom.graph.search import Filters, search
+
+        _check_counts(page=page, limit=limit)
+        filters = Filters(kind, since, until, min_score, exploited, linked_to, retired)
+        with self._reading() as db:
+            return search(db, text, filters, page, limit)
+
+    def path(self, start: str, end: str, *, max_hops: int = 6, limit: int = 3) -> Connection:
+        from threatloom.graph.paths import find_paths
+
+        _check_counts(max_hops=max_hops, limit=limit)
+        with self._reading() as db:
+            return find_paths(db, start, end, max_hops, limit)
+
+    def assess(
+        self,
+        inventories: StrPath | Sequence[StrPath],
+        *,
+        assets: StrPath | None = None,
+        owner: str | None = None,
+        baseline: StrPath | None = None,
+        vex: StrPath | Sequence[StrPath] = (),
+        fail_on: str | Sequence[str] = (),
+        max_age_days: int = 30,
+    ) -> Assessment:
+        """What to fix first in these files and folders.
+
+        `assets` is a table of names, addresses, zones, values and owners. `baseline` is an earlier result as JSON.
+        `vex` names OpenVEX files that count for this call only. A scan older than `max_age_days` is stale.
+        """
+        from threatloom.assess.job import Job, run_job
+
+        job = Job(_paths(inventories), _path(assets), owner, _path(baseline), _paths(vex), _each(fail_on), max_age_days)
+        with self._reading() as db:
+            return run_job(db, job, self._user().decisions())
+
+    def decide(
+        self,
+        vulnerability: str,
+        status: Literal["not_affected", "accepted"],
+        *,
+        asset: str,
+        reason: str,
+        author: str | None = None,
+        component: str = "",
+        justification: str | None = None,
+        expires: str | None = None,
+    ) -> Decision:
+        """Hold a finding back on the assets that `asset` names (* is a wildcard). An accepted risk must expire."""
+        from threatloom.assess.deciding import new_decision
+
+        with self._reading() as db:
+            decision = new_decision(db, vulnerability, status, asset, component, reason, author, justification, expires)
+        return self._user().record([decision])[0]
+
+    def decisions(self, *, withdrawn: bool = False) -> list[Decision]:
+        return self._user().decisions(withdrawn=withdrawn)
+
+    def withdraw(self, decision: int) -> Decision:
+        return self._user().withdraw(decision)
+
+    def import_vex(self, path: StrPath) -> list[Decision]:
+        """Keep an OpenVEX file's "not affected" statements as decisions, and return those that are new."""
+        from threatloom.assess.openvex import read_openvex
+
+        return self._user().record(*read_openvex(Path(path)))
+
+    def export_vex(self) -> dict[str, object]:
+        """The "not affected" decisions as an OpenVEX document. An accepted risk is never among them."""
+        from threatloom.export.openvex import openvex_document
+
+        return openvex_document(self.decisions())
+
+    @classmethod
+    def demo(cls) -> Assessment:
+        """The whole job on the bundled example, in a graph that lasts only as long as the call."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="threatloom-demo-") as folder:
+            loom = cls(Path(folder) / "demo.db")
+            loom.sync(EXAMPLE / "feeds")
+            return loom.assess(EXAMPLE / "inventory.csv")
+
+    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        from threatloom.graph.database import reading
+        from threatloom.graph.tables import GRAPH
+
+        return reading(self.db, GRAPH)
+
+    def _user(self) -> UserStore:
+        from threatloom.graph.user_store import UserStore
+
+        return UserStore(self.db)
+
+
+def _each(given: StrPath | Sequence[StrPath]) -> list[str]:
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _paths(given: StrPath | Sequence[StrPath]) -> list[Path]:
+    return [Path(each).expanduser() for each in _each(given)]
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return None if given is None else Path(given).expanduser()
+
+
+def _check_counts(**counts: int) -> None:
+    for name, count in counts.items():
+        if not 1 <= count <= MAX_LIMIT:
+            raise InputError(f"{name.replace('_', ' ')} must be from 1 to {MAX_LIMIT:,}, not {count}")

@@ -1,0 +1,150 @@
+"""Everything that matches one component, from the graph and from its scanner. Like components are examined once."""
+
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from threatloom.assess.identify import Identity
+from threatloom.assess.inventories.model import ScannerFinding
+from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.matching import match
+from threatloom.assess.report import UncheckedKind
+from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.assess.surroundings import Surroundings
+from threatloom.assess.systems import is_kernel_headers, is_patched_in_place
+from threatloom.assess.windows import is_windows, match_windows
+from threatloom.ontology.facts import Span
+from threatloom.ontology.ranges import Ranges
+
+HEADERS = "this package holds the kernel's headers or tools, not a running kernel"
+
+
+class Examination(Struct, eq=False):
+    name: str
+    version: str
+    id: str
+    matches: list[Match]
+    cleared: dict[str, str]
+    gap: tuple[UncheckedKind, str] | None
+
+
+class Examiner:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._examine = cache(self._examine_once)
+        self._platforms = cache(self._platforms_of)
+
+    def examine(
+        self, name: str, version: str, identity: Identity, reported: tuple[ScannerFinding, ...], around: Surroundings
+    ) -> Examination:
+        return self._examine(name, version, identity, reported, around.narrowed(self._platforms(identity)))
+
+    def _platforms_of(self, identity: Identity) -> frozenset[str]:
+        subjects = (subject for subject in identity.subjects if not is_windows(subject))
+        return frozenset().union(*(self._knowledge.dossier(s.targets, s.release).platforms for s in subjects))
+
+    def _examine_once(
+        self, name: str, version: str, identity: Identity, reported: tuple[ScannerFinding, ...], around: Surroundings
+    ) -> Examination:
+        found = Answers()
+        gaps = []
+        for subject in identity.subjects:
+            if subject.guessed and reported:
+                continue  # the scanner had better data than a like name
+            answers = self._ask(subject, around)
+            _merge(found, answers, upstream=subject.upstream)
+            if not (subject.guessed or subject.upstream):
+                gaps.append(self._version_gap(subject))
+        for finding in reported:
+            self._add_reported(found, finding, identity, version)
+
+        flaws = self._knowledge.flaws(
+            [*found.matches, *(record for m in found.matches.values() for record in m.records)]
+        )
+        matches = []
+        for each in found.matches.values():
+            if (status := flaws[each.flaw].status) in ("rejected", "withdrawn"):
+                if each.reported:
+                    found.cleared[each.flaw] = f"{each.reported.scanner} reports it, but it has been {status}"
+            elif flaws[each.flaw].exploited or not each.if_exploited:
+                matches.append(each)
+        if identity.id.startswith("pkg:") and is_kernel_headers(name):
+            matches = [replace(m, verdict="possible", why=f"{m.why}; but {HEADERS}", by_name=True) for m in matches]
+        gap = identity.gap or (gaps[0] if all(gaps) and gaps else None)
+        shown = version or next((subject.version for subject in identity.subjects), "")
+        return Examination(name, shown, identity.id, matches, found.cleared, gap)
+
+    def _ask(self, subject: Subject, around: Surroundings) -> Answers:
+        if is_windows(subject):
+            return match_windows(subject, self._knowledge.dossier(subject.targets, ""), self._knowledge)
+        if subject.version in ("", "*") and (subject.guessed or not is_patched_in_place(subject)):
+            return Answers()
+        return match(subject, self._knowledge.dossier(subject.targets, subject.release), around)
+
+    def _version_gap(self, subject: Subject) -> tuple[UncheckedKind, str] | None:
+        if is_windows(subject):
+            return None if subject.version else ("patch-level", "give its full build, such as 10.0.17763.5458")
+        if is_patched_in_place(subject):
+            return "patch-level", "a release's name does not show which patches are installed"
+        if subject.installed or subject.version == "-":
+            return None
+        known = self._knowledge.dossier(subject.targets, subject.release).statements
+        flaws = self._knowledge.flaws(known)
+        exploited = sum(bool(flaws[flaw].exploited) for flaw in known)
+        stake = f"; some versions have flaws ({len(known):,} known, {exploited} exploited)" if known else ""
+        if subject.version in ("", "*"):
+            return "no-version", f"no version is given{stake}"
+        return "unordered-version", f"{subject.version[:60]!r} is not a version that can be ordered{stake}"
+
+    def _add_reported(self, found: Answers, finding: ScannerFinding, identity: Identity, version: str) -> None:
+        flaws = self._knowledge.flaws_of(finding.id)
+        flaw = flaws[0] if len(flaws) == 1 else finding.id
+        aliases = tuple(alias for alias in (finding.id, *finding.aliases) if alias != flaw)
+        subject = next((s for s in identity.subjects if not s.guessed), Subject((identity.id or ":",), version))
+        scheme, installed = subject.scheme, subject.installed
+        parsed = filter(None, map(scheme.parse, finding.fixed_in))
+        fixes = tuple(fix for fix in parsed if installed and (scheme.compare(fix, installed) or 0) > 0)
+
+        why = f"{finding.scanner} reports it"
+        if finding.doubt:
+            why += f"; but {finding.doubt}"
+        if overruled := found.cleared.pop(flaw, None):
+            why += f", although {overruled}"
+        ranges = (Ranges(scheme, [Span(before=fix.text) for fix in fixes]),) if fixes else ()
+        verdict = "possible" if finding.doubt else "affected"
+        theirs = Match(flaw, verdict, why, (finding.scanner,), aliases, ranges, fixes, subject, reported=finding)  # type: ignore[arg-type]
+        ours = found.matches.get(flaw)
+        if not ours or (ours.verdict == "possible" and (not finding.doubt or ours.if_exploited)):
+            found.matches[flaw] = theirs
+            return
+        merged = _joined(ours, theirs)
+        merged.reported = ours.reported or finding
+        if finding.scanner not in ours.sources:
+            merged.why = f"{ours.why}; {finding.scanner} reports it too"
+        found.matches[flaw] = merged
+
+
+def _merge(found: Answers, answers: Answers, *, upstream: bool) -> None:
+    """A distribution's word, asked first, stands over the upstream project's."""
+    for flaw, new in answers.matches.items():
+        held = found.matches.get(flaw)
+        if flaw in found.cleared and upstream:
+            continue
+        if not held or (held.verdict, new.verdict) == ("possible", "affected"):
+            found.matches[flaw] = new
+    if upstream:  # of all that the distribution has fixed, only what upstream's ranges would raise is worth listing
+        found.cleared = {flaw: why for flaw, why in found.cleared.items() if flaw in answers.matches}
+    else:
+        found.cleared |= answers.cleared
+
+
+def _joined(first: Match, second: Match) -> Match:
+    return replace(
+        first,
+        sources=tuple(dict.fromkeys(first.sources + second.sources)),
+        records=tuple(dict.fromkeys(first.records + second.records)),
+        ranges=first.ranges if first.fixes or not second.fixes else second.ranges,
+        fixes=first.fixes or second.fixes,
+        subject=first.subject if first.fixes or not second.fixes else second.subject,
+    )

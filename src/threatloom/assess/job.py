@@ -1,0 +1,77 @@
+"""The main job, end to end: read the inputs, assess them, compare and gate."""
+
+import gc
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from threatloom.assess import gate
+from threatloom.assess.baseline import compare, read_baseline
+from threatloom.assess.decisions import Rulings
+from threatloom.assess.estate import Member, read_estate
+from threatloom.assess.inventories import read_assets_table
+from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.openvex import read_openvex
+from threatloom.assess.report import Assessment, Unchecked
+from threatloom.assess.run import Assessor
+from threatloom.errors import InputError
+from threatloom.graph.status import last_sync
+from threatloom.graph.user_store import Decision
+from threatloom.ontology.wording import some
+
+
+class Job(NamedTuple):
+    inventories: list[Path]
+    assets: Path | None
+    owner: str | None
+    baseline: Path | None
+    vex: list[Path]
+    fail_on: list[str]
+    max_age_days: int
+
+
+def run_job(db: sqlite3.Connection, job: Job, decisions: list[Decision]) -> Assessment:
+    if not job.inventories:
+        raise InputError("name at least one inventory")
+    conditions = gate.parse_conditions(job.fail_on)
+    if "new" in conditions and not job.baseline:
+        raise InputError("failing on new findings needs a baseline")
+    decisions = decisions + [decision for path in job.vex for decision in read_openvex(path)[0]]
+    warnings: list[str] = []
+    with _without_collection():
+        rows = read_assets_table(job.assets) if job.assets else None
+        members = read_estate(job.inventories, rows, filter(None, (job.assets, job.baseline, *job.vex)), warnings)
+        baseline = read_baseline(job.baseline, [member.name for member in members]) if job.baseline else None
+        assessor = Assessor(Knowledge(db), Rulings(decisions), job.max_age_days)
+        result = assessor.assess(_owned_by(members, job.owner) if job.owner else members)
+        if baseline:
+            result.changes = compare(result, baseline, assessor.checked, job.owner)
+    result.warnings += warnings
+    if not last_sync(db)[1]:
+        reason = "a sync is running or was stopped, so the graph may be incomplete"
+        result.unchecked.insert(0, Unchecked(None, None, None, "feed", reason))
+    result.failed = gate.tripped(result, conditions)
+    return result
+
+
+def _owned_by(members: list[Member], owner: str) -> list[Member]:
+    if owned := [member for member in members if member.owner.casefold() == owner.casefold()]:
+        return owned
+    owners = sorted({member.owner for member in members if member.owner})
+    raise InputError(
+        f"no asset's owner is {owner!r}; " + (f"there are {some(owners, 20)}" if owners else "none has one")
+    )
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """An assessment builds millions of objects that all stay in use; looking for garbage among them is wasted."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -1,0 +1,66 @@
+"""One question to the graph, and its answers."""
+
+from msgspec import Struct
+
+from threatloom.assess.inventories.model import ScannerFinding
+from threatloom.assess.report import Verdict
+from threatloom.ontology.ranges import Place, Ranges
+from threatloom.ontology.versions import Scheme, Version, scheme_for
+
+
+class Subject(Struct, frozen=True, cache_hash=True):
+    """Something installed, as the graph knows it."""
+
+    targets: tuple[str, ...]
+    """The nodes that stand for it, since feeds spell one product in several ways."""
+    version: str
+    update: str = ""
+    variant: tuple[tuple[str, str], ...] = ()
+    release: str = ""
+    """A package's distribution release, or a Windows release such as "22h2"."""
+    keys: tuple[str, ...] = ()
+    doubt: str = ""
+    """Why a match can be no more than `possible`."""
+    guessed: bool = False
+    """Whether nothing but a like name leads to `targets`."""
+    upstream: bool = False
+    """Whether it is the project from which a distribution built its package."""
+
+    @property
+    def scheme(self) -> Scheme:
+        return scheme_for(self.targets[0])
+
+    @property
+    def installed(self) -> Version | None:
+        return self.scheme.parse(self.version, self.update)
+
+
+class Match(Struct, gc=False):
+    flaw: str
+    verdict: Verdict
+    why: str
+    sources: tuple[str, ...]
+    records: tuple[str, ...] = ()
+    """The advisories that state it, or a scanner's other ids for it."""
+    ranges: tuple[Ranges, ...] = ()
+    """A version is clear of it when it lies outside all of these."""
+    fixes: tuple[Version, ...] = ()
+    subject: Subject | None = None
+    by_name: bool = False
+    """Whether only a system's name speaks for it."""
+    if_exploited: bool = False
+    """Whether it is too thin to report unless the flaw is being exploited."""
+    reported: ScannerFinding | None = None
+
+    def open_at(self, version: Version) -> bool:
+        for ranges in self.ranges:
+            own = ranges.scheme.parse(version.text)  # a component may be known both as a package and as a product
+            if not own or ranges.place(own)[0] >= Place.UNKNOWN:
+                return True
+        return False
+
+
+class Answers(Struct):
+    matches: dict[str, Match] = {}
+    cleared: dict[str, str] = {}
+    """Flaws that would seem to match, and why they do not."""

@@ -1,0 +1,67 @@
+"""Whether the rest of an asset meets a flaw's "running on" conditions."""
+
+from msgspec import Struct
+
+from threatloom.assess.knowledge import Statement
+from threatloom.assess.systems import GENERIC_SYSTEMS, family_of
+from threatloom.ontology.facts import Platform
+from threatloom.ontology.names import key_of_product
+from threatloom.ontology.ranges import Place, Ranges
+from threatloom.ontology.versions import scheme_for
+from threatloom.ontology.wording import condition_text, some
+
+
+class Surroundings(Struct, frozen=True, cache_hash=True):
+    present: frozenset[tuple[str, str]] = frozenset()
+    """Product keys, each with a version or ""."""
+    system: str | None = None
+    """The operating system's family; "other" for one of no family; None if it is not given."""
+    exact_system: bool = False
+    """Whether more than the family is known."""
+    hardware_makers: frozenset[str] = frozenset()
+
+    def narrowed(self, keys: frozenset[str]) -> "Surroundings":
+        """Only what bears on these products, so that assets that are alike in that share their answers."""
+        present = frozenset(entry for entry in self.present if entry[0] in keys) if keys else frozenset()
+        return Surroundings(present, self.system, self.exact_system, self.hardware_makers)
+
+    def allows(self, statement: Statement) -> bool | str:
+        """True or False; or, where the inventory does not say, the condition in words."""
+        unknown = []
+        for choices in statement.scope.requires:
+            answers = {self._has(platform) for platform in choices}
+            if True not in answers:
+                if None not in answers:
+                    return False
+                unknown.append(condition_text(choices))
+        named = statement.scope.platforms or [(statement.variant or {}).get("target_sw", "")]
+        if named != [""] and None not in (families := set(map(family_of, named))):
+            if self.system and self.system not in families:
+                return False
+            if not self.system and not {"windows", "linux"} <= families:
+                unknown.append(some(named, 3, " or "))
+        return " and ".join(unknown) or True
+
+    def _has(self, platform: Platform) -> bool | None:
+        answer = self._holds(platform)
+        return answer if answer is None else answer != platform.absent
+
+    def _holds(self, platform: Platform) -> bool | None:
+        key = key_of_product(platform.product)
+        if versions := [version for present, version in self.present if present == key]:
+            if not platform.span:
+                return True
+            scheme = scheme_for(platform.product)
+            ranges = Ranges(scheme, [platform.span])
+            parsed = [scheme.parse(version) for version in versions]
+            place = max(ranges.place(version)[0] if version else Place.UNKNOWN for version in parsed)
+            return None if place is Place.UNKNOWN else place > Place.UNKNOWN
+        if platform.part == "h":
+            return False if key.partition(":")[0] in self.hardware_makers else None
+        if platform.part != "o" or not self.system:
+            return None  # no inventory lists every application
+        if family_of(platform.product) != self.system:
+            return None if "firmware" in platform.product and self.system != "other" else False
+        if key in GENERIC_SYSTEMS:
+            return None if platform.span else True
+        return False if self.exact_system else None

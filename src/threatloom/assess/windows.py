@@ -1,0 +1,166 @@
+"""Windows, which is patched by cumulative updates: a host's full build says exactly which fixes it has."""
+
+import re
+from collections import defaultdict
+from datetime import date, timedelta
+
+from threatloom.assess.inventories.model import Component
+from threatloom.assess.knowledge import Dossier, Knowledge, Statement
+from threatloom.assess.report import Verdict
+from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.ontology.cpe import Cpe
+from threatloom.ontology.facts import Span
+from threatloom.ontology.ranges import Ranges
+from threatloom.ontology.versions import Version
+from threatloom.ontology.versions.vendors import WINDOWS
+
+_NAME = re.compile(
+    r"(?:microsoft |ms )*win(?:dows)? ?(?:(?P<server>server|svr)\W*(?P<year>20(?:03|08|12|16|19|22|25)\b)?"
+    r"|(?P<old>20(?:03|08|12|16|19|22|25))\b|(?P<client>10(?!\.0)|11|7|8\.1|8|xp|vista|2000)\b"
+    r"|$|(?=[0-9]+\.[0-9]))"
+)
+# Products that are named after Windows but are not the system.
+_OTHER_PRODUCT = re.compile(
+    r"\b(?:update|sdk|kit|agent|tools?|driver|assistant|services|essentials? experience|mobile)\b"
+)
+_RELEASE = re.compile(r"(?<![\w.])(r2|[12][0-9]h[12]|1[5-9](?:0[379]|11)|2004)(?![\w.])")
+_BUILD = re.compile(r"(?<![0-9])([0-9]{4,5})(?![0-9])")
+# Each build's desktop release and server release.
+_BUILDS = {
+    7601: (("7", ""), ("server2008", "r2")),
+    9200: (("8", ""), ("server2012", "")),
+    9600: (("81", ""), ("server2012", "r2")),
+    10240: (("10", "1507"), None),
+    10586: (("10", "1511"), None),
+    14393: (("10", "1607"), ("server2016", "")),
+    15063: (("10", "1703"), None),
+    16299: (("10", "1709"), ("server", "1709")),
+    17134: (("10", "1803"), ("server", "1803")),
+    17763: (("10", "1809"), ("server2019", "")),
+    18362: (("10", "1903"), ("server", "1903")),
+    18363: (("10", "1909"), ("server", "1909")),
+    19041: (("10", "2004"), ("server", "2004")),
+    19042: (("10", "20h2"), ("server", "20h2")),
+    19043: (("10", "21h1"), None),
+    19044: (("10", "21h2"), None),
+    19045: (("10", "22h2"), None),
+    20348: (None, ("server2022", "")),
+    22000: (("11", "21h2"), None),
+    22621: (("11", "22h2"), None),
+    22631: (("11", "23h2"), None),
+    25398: (None, ("server2022", "23h2")),
+    26100: (("11", "24h2"), ("server2025", "")),
+    26200: (("11", "25h2"), None),
+}
+_FLAWS_PER_UPDATE = 3
+"""How many flaws must name a build as their fix before their dates are taken to date it."""
+_DAYS_TO_FIX = 62
+"""Microsoft publishes a flaw with its fix, or at worst two monthly updates before it."""
+
+
+def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> Subject | None:
+    """None unless the component is Windows itself."""
+    if cpes:
+        cpe = cpes[0]
+        name, version = f"{cpe.vendor} {cpe.product}", f"{cpe.version} {cpe.update} {component.version}"
+    else:
+        name, version = component.name, component.version
+    text = " ".join(re.sub(r"[_®™]|\((?:r|tm)\)", " ", f"{name} {version}".lower()).replace("*", "").split())
+    found = _NAME.match(text)
+    if not found or (component.role != "os" and (_OTHER_PRODUCT.search(text) or not (cpes or component.typed))):
+        return None
+    year = found["year"] or found["old"]
+    is_server = bool(found["server"] or year)
+    family = f"server{year or ''}" if is_server else (found["client"] or "").replace(".", "")
+    release = tag[1] if (tag := _RELEASE.search(text, found.end())) else ""
+    families = [family]
+    for number in _BUILD.findall(text, found.end()):
+        desktop, server = _BUILDS.get(int(number), (None, None))
+        if known := (server if is_server else desktop) or desktop or server:
+            # Windows 11 calls itself 10.0, and some tools follow it, so the build has the last word.
+            family, release = known
+            families = [family] + ([server[0]] if server and not is_server and not found["client"] else [])
+            break
+    keys = [f"microsoft:windows{each}{suffix}" for each in families for suffix in dict.fromkeys([release, ""])]
+    if family == "server" and release:
+        keys.append("microsoft:windowsserver2016")  # NVD files the half-yearly releases there
+    targets = tuple(product for key in keys for product in knowledge.products(key))
+    build = WINDOWS.parse(text)
+    shown = ".".join(map(str, build.numbers)) if build else ""
+    return Subject(targets, shown, release=release, keys=(*keys, "microsoft:windows"), doubt=component.doubt)
+
+
+def is_windows(subject: Subject) -> bool:
+    return "microsoft:windows" in subject.keys
+
+
+def match_windows(subject: Subject, dossier: Dossier, knowledge: Knowledge) -> Answers:
+    build = WINDOWS.parse(subject.version)
+    answers = Answers()
+    bounded: dict[str, Version] = {}
+    unbounded: dict[str, Statement] = {}
+    for flaw, statements in dossier.statements.items():
+        if build and (stated := _fix(statements, build)):
+            statement, fix = stated
+            bounded[flaw] = fix
+            if build.key < fix.key:
+                why = f"{statement.speaker} says builds before {fix.text} are affected"
+                why += f"; but {subject.doubt}" if subject.doubt else ""
+                ranges = (Ranges(WINDOWS, [Span(before=fix.text)]),)
+                verdict: Verdict = "possible" if subject.doubt else "affected"
+                answers.matches[flaw] = Match(flaw, verdict, why, statement.sources, (), ranges, (fix,), subject)
+        elif naming := next((s for s in statements if _names_release(s, subject, build)), None):
+            unbounded[flaw] = naming
+
+    if build and (released := _released(build, bounded, knowledge)):
+        settled = str(date.fromisoformat(released) - timedelta(_DAYS_TO_FIX))
+        flaws = knowledge.flaws(unbounded)
+        for flaw in knowledge.assigned_by([f for f in unbounded if "" < flaws[f].published < settled], "microsoft"):
+            del unbounded[flaw]
+            answers.cleared[flaw] = f"updates are cumulative, and this build has those of {released[:7]}"
+    lack = "no feed gives the build that fixes it" if build else "the inventory gives no full build number"
+    for flaw, statement in unbounded.items():
+        why = f"{statement.speaker} names {statement.target}; but {lack}"
+        answers.matches[flaw] = Match(flaw, "possible", why, statement.sources, subject=subject, by_name=True)
+    return answers
+
+
+def _fix(statements: list[Statement], build: Version) -> tuple[Statement, Version] | None:
+    """The fixed build within this release: NVD's, else the CNA's, else CISA's."""
+    stated = [
+        (statement, fix)
+        for statement in statements
+        for span in statement.scope.affected
+        if (fix := WINDOWS.parse(span.before)) and fix.line == build.line
+    ]
+    if not stated:
+        return None
+    statement, fix = max(stated, key=lambda pair: (not pair[0].scope.by, pair[0].scope.by == "cna", pair[1].key))
+    own_build = WINDOWS.parse(".".join(map(str, (*build.numbers[:3], fix.numbers[3]))))
+    return statement, own_build or fix
+
+
+def _names_release(statement: Statement, subject: Subject, build: Version | None) -> bool:
+    release = subject.release
+    specific = bool(release) and release in statement.target
+    for span in statement.scope.affected:
+        named = _RELEASE.search(f"{span.version} {span.update}".lower())
+        if build and not specific and (bound := WINDOWS.parse(span.before)) and bound.line != build.line:
+            continue
+        if named:
+            if named[1] == release or not (release or "server" in statement.target):
+                return True
+        elif specific or span.version != "-" or release in ("", "1507"):
+            return True
+    return False
+
+
+def _released(build: Version, fixes: dict[str, Version], knowledge: Knowledge) -> str | None:
+    """A day on or before which the build came out: that of the newest update that it is known to contain."""
+    contained = [flaw for flaw, fix in fixes.items() if fix.key <= build.key]
+    flaws = knowledge.flaws(contained)
+    days = defaultdict(list)
+    for flaw in contained:
+        if flaws[flaw].published:
+            days[fixes[flaw].key].append(flaws[flaw].published)
+    return max((min(found) for found in days.values() if len(found) >= _FLAWS_PER_UPDATE), default=None)

@@ -1,0 +1,147 @@
+"""The screens of `show`, `search` and `path`."""
+
+from __future__ import annotations
+
+import shlex
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from threatloom.cli.terminal import Cell, columns, dim, heading, plain, wrapped
+from threatloom.ontology.schema import RELATIONS
+from threatloom.ontology.wording import percent, some
+
+if TYPE_CHECKING:
+    from threatloom.graph.edges import Edge
+    from threatloom.graph.page import EdgeGroup, Page
+    from threatloom.graph.paths import Connection
+    from threatloom.graph.search import Hit
+
+_SEVERITY_COLOURS = {"critical": "red", "high": "yellow"}
+_REFERENCES = 3
+
+
+def node_screen(page: Page, limit: int, *, whole: bool, edges_only: bool) -> list[str]:
+    about = [page.kind.replace("_", " ")] + [f"published {page.published}"] * bool(page.published)
+    about += [f"from {some(source.feed for source in page.sources)}"] * bool(page.sources)
+    lines = [heading(f"{page.id} {page.name}"), dim(plain(", ".join(about)))]
+    lines += [line for note in page.notes for line in wrapped(note)]
+    if not edges_only:
+        lines += wrapped(page.summary, most=None if whole else 4)
+        if facts := _facts(page, whole):
+            lines += ["", *columns(facts, indent="", whole=whole)]
+
+    edges = iter(page.edges)
+    for group in page.groups:
+        if shown := list(islice(edges, group.shown)):
+            lines += ["", _group_heading(page, group, limit)]
+            lines += columns([_edge_row(page, edge, group.incoming) for edge in shown], whole=whole)
+    if page.references and not edges_only:
+        links = page.references if whole else page.references[:_REFERENCES]
+        rest = f"{len(links)} of {len(page.references)}; --all lists the rest" if links != page.references else ""
+        lines += ["", heading("References", rest)]
+        lines += [
+            f"  {plain(link.url)}  {dim(plain(some(link.tags, 2)))}" if whole else f"  {plain(link.url)}"
+            for link in links
+        ]
+    return lines
+
+
+def _facts(page: Page, whole: bool) -> list[tuple[Cell, Cell]]:
+    facts: list[tuple[Cell, Cell]] = []
+    if page.aliases:
+        facts.append(("Also called", some(page.aliases, len(page.aliases))))
+    if listing := page.exploited:
+        notes = [f"{listing.catalogue} {listing.added}".strip(), *[f"due {listing.due}"] * bool(listing.due)]
+        facts.append(("Exploited", ("yes: " + ", ".join(notes + ["used by ransomware"] * listing.ransomware), "red")))
+    elif page.kind == "vulnerability":
+        facts.append(("Exploited", "not listed in the loaded feeds"))
+    if page.epss:
+        rank = "" if page.epss.percentile is None else f", percentile {int(page.epss.percentile * 100)}"
+        facts.append(("EPSS", f"{percent(page.epss.probability)} within 30 days{rank}"))
+    elif page.kind == "vulnerability":
+        facts.append(("EPSS", "not scored"))
+    for score in page.scores:
+        text = (
+            f"{score.score} {score.severity}, by {score.scorer}: {score.vector.removeprefix(f'CVSS:{score.version}/')}"
+        )
+        facts.append((f"CVSS {score.version}", (text, _SEVERITY_COLOURS.get(score.severity, ""))))
+    if page.kind == "vulnerability" and not page.scores:
+        facts.append(("CVSS", "not scored"))
+    facts += [("Rating", f"{rating.level}, by {rating.scorer}") for rating in page.ratings]
+    if ssvc := page.ssvc:
+        facts.append(
+            (
+                "SSVC",
+                f"exploitation {ssvc.exploitation}, automatable {ssvc.automatable}, impact {ssvc.technical_impact}",
+            )
+        )
+    if fixes := _fixes(page):
+        facts.append(("Fixed in", fixes))
+    facts += [("Remedy", remedy) for remedy in page.remedies]
+    for name, value in page.details.items():
+        if whole or page.kind != "vulnerability" or name == "tags":
+            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            facts.append((name.replace("_", " ").capitalize(), text))
+    return facts
+
+
+def _fixes(page: Page) -> str:
+    """Those of the first product or package that has any: the one that the flaw is in, more often than not."""
+    for edge in page.edges if page.kind in ("vulnerability", "advisory") else ():
+        if fixes := [fix for versions in edge.versions for fix in versions.fixed_in]:
+            return f"{edge.tail} {some(fixes, 8)}"
+    return ""
+
+
+def _group_heading(page: Page, group: EdgeGroup, limit: int) -> str:
+    title = _relation_text(group.relation, group.incoming).capitalize()
+    if group.shown == group.total:
+        return heading(title)
+    first = (page.page - 1) * limit + 1
+    last = first + group.shown - 1
+    more = f"; more with --page {page.page + 1}" if last < group.total else ""
+    alone = f" or --relation {shlex.quote(group.relation)}" if more and len(page.groups) > 1 else ""
+    return heading(title, f"{first:,}-{last:,} of {group.total:,}{more}{alone}")
+
+
+def _edge_row(page: Page, edge: Edge, incoming: bool) -> tuple[Cell, ...]:
+    other = edge.head if incoming else edge.tail
+    own = [versions for versions in edge.versions if not versions.by] or edge.versions
+    text = some((versions.text for versions in own), 4, "; ") or page.names.get(other, "")
+    source = edge.head if not incoming and edge.head != page.id else ", ".join(edge.sources)
+    basis = "" if edge.basis == "stated" else f"{edge.basis} {edge.confidence:.2f}"
+    return other, (basis, "yellow"), (source if page.kind == "vulnerability" or edge.versions else "", "dim"), text
+
+
+def _relation_text(relation: str, backwards: bool) -> str:
+    return RELATIONS[relation].inverse if backwards else relation.replace("_", " ")
+
+
+def hits_screen(hits: list[Hit], next_page: int | None) -> list[str]:
+    rows = [
+        (
+            hit.id,
+            (hit.published or "", "dim") if hit.kind == "vulnerability" else (hit.kind.replace("_", " "), "dim"),
+            "" if hit.cvss is None else str(hit.cvss),
+            ("exploited", "red") if hit.exploited else "" if hit.status == "active" else (hit.status, "yellow"),
+            hit.title,
+        )
+        for hit in hits
+    ]
+    return (columns(rows, indent="") or ["Nothing matches."]) + [dim(f"More with --page {next_page}")] * bool(next_page)
+
+
+def paths_screen(found: Connection) -> list[str]:
+    if not found.paths:
+        return [plain(f"No path {'was found' if found.cut_short else 'exists'} between {found.start} and {found.end}.")]
+    lines = []
+    for path in found.paths:
+        steps = [
+            _relation_text(edge.relation, edge.head == node)
+            for edge, node in zip(path.edges, path.nodes[1:], strict=True)
+        ]
+        rows = [
+            ((step, "dim"), node, path.names.get(node, "")) for step, node in zip(["", *steps], path.nodes, strict=True)
+        ]
+        lines += ["", *columns(rows, indent="")]
+    return lines[1:]

@@ -1,0 +1,160 @@
+"""`sync` and `status`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
+from threatloom.cli.output import emit
+from threatloom.cli.terminal import Cell, columns, heading, plain, warn, wrapped
+from threatloom.ontology.wording import counted
+
+if TYPE_CHECKING:
+    from threatloom.graph.status import Status
+    from threatloom.sync.report import Progress, SyncReport
+
+_LOG_SECONDS = 5
+_SKIPS_SHOWN = 25
+
+
+@click.command(short_help="Build or update the graph.")
+@click.option("--from", "sources", multiple=True, metavar="PATH_OR_URL", help="A file, folder, archive or mirror.")
+@click.option("--feed", "feeds", multiple=True, metavar="NAME", help="Only this live feed, such as kev or osv:npm.")
+@click.argument("more_sources", nargs=-1, metavar="")
+@common()
+def sync(sources: tuple[str, ...], feeds: tuple[str, ...], more_sources: tuple[str, ...], output: str) -> int:
+    """Build or update the graph, from the live feeds or from copies of them.
+
+    \b
+      threatloom sync
+      threatloom sync --feed kev --feed osv:npm
+      threatloom sync --from /media/mirror
+
+    Threatloom uses NVD's API, but is not endorsed or certified by NVD.
+    """
+    from threatloom.sync.report import Skipped
+
+    with _progress() as progress:
+        report = loom().sync(sources + more_sources, feeds=feeds, progress=progress)
+    emit(output, report, Skipped, report.skipped, lambda: _sync_screen(report))
+    if report.broken_records:
+        warn(f"{counted(report.broken_records, 'broken record')} skipped")
+    for warning in report.warnings:
+        warn(warning)
+    for failure in report.failures:
+        warn(f"{failure.source}: {failure.reason}", "error")
+    return max((BAD_INPUT if failure.kind == "input" else FAILURE for failure in report.failures), default=0)
+
+
+@click.command(short_help="Count what the graph holds, and give each feed's age.")
+@common()
+def status(output: str) -> None:
+    """Count what the graph holds, and give each feed's age.
+
+    \b
+      threatloom status
+    """
+    from threatloom.graph.status import Feed
+
+    found = loom().status()
+    emit(output, found, Feed, found.feeds, lambda: _status_screen(found))
+    if not found.nodes:
+        warn("the graph is empty; run `threatloom sync`")
+    elif found.warnings:
+        warn(
+            "; ".join(found.warnings) if output != "table" else "some feeds are stale or missing; run `threatloom sync`"
+        )
+    if not found.sync_finished:
+        warn("a sync is running or was stopped; the next one goes on from there")
+
+
+COMMANDS = [sync, status]
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        logged = 0.0
+
+        def log(label: str, done: int, total: int | None) -> None:
+            nonlocal logged
+            if time.monotonic() - logged > _LOG_SECONDS:
+                logged = time.monotonic()
+                click.echo(f"{plain(label)}: {done:,}" + (f" of {total:,}" if total else ""), err=True)
+
+        yield log
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    parts = (
+        progress.SpinnerColumn(),
+        progress.BarColumn(20),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    label_column = progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(
+        *parts, label_column, console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(label: str, done: int, total: int | None) -> None:
+            bar.tasks[0].total = total
+            bar.tasks[0].finished_time = None
+            bar.update(task, description=plain(label) + ("" if total else f" ({done:,})"), completed=done)
+
+        yield show
+
+
+def _sync_screen(report: SyncReport) -> list[str]:
+    read = (
+        f"Read {counted(report.files, 'file')}"
+        if report.files
+        else "Nothing was loaded"
+        if report.failures
+        else "Nothing new"
+    )
+    unchanged = f"; {counted(report.unchanged_files, 'file')} unchanged" if report.unchanged_files else ""
+    changed = f": {counted(report.changed, 'record')} new or changed" if report.files else ""
+    lines = [heading(f"{read}{changed}{unchanged} ({report.seconds:.1f} s)")]
+    lines += columns([(feed, f"{count:,}") for feed, count in report.records.items()])
+    if report.skipped:
+        broken_first = sorted(report.skipped, key=lambda skipped: skipped.kind)
+        lines += ["", heading(f"Skipped ({len(report.skipped):,})")]
+        lines += [
+            "  " + plain(": ".join(filter(None, (each.file, each.record, each.reason))))
+            for each in broken_first[:_SKIPS_SHOWN]
+        ]
+        lines += ["  … --format json lists the rest"] * (len(report.skipped) > _SKIPS_SHOWN)
+    return lines
+
+
+def _status_screen(found: Status) -> list[str]:
+    rows: list[tuple[Cell, ...]] = []
+    for feed in found.feeds:
+        for each in (feed, *feed.parts):
+            age = "" if each.age_days is None else f"{counted(each.age_days, 'day')} old"
+            own = (f"{feed.records:,} records" * bool(feed.records), feed.version) if each is feed else ("", "")
+            state = (each.state, "green" if each.state == "current" else "yellow")
+            rows.append((each.name if each is feed else f"{feed.name} {each.name}", state, each.as_of or "", age, *own))
+    lines = [
+        heading(
+            found.db, f"last sync {found.last_sync[:16].replace('T', ' ')} UTC" if found.last_sync else "never synced"
+        )
+    ]
+    lines += ["", heading("Feeds"), *columns(rows)]
+    for title, counts in (("nodes", found.nodes), ("edges", found.edges)):
+        ranked = sorted(counts.items(), key=lambda item: -item[1])
+        lines += ["", heading(f"{sum(counts.values()):,} {title}")]
+        lines += [
+            line.replace("=", " ") for line in wrapped(", ".join(f"{name}={count:,}" for name, count in ranked), "  ")
+        ]
+    return lines

@@ -1,0 +1,67 @@
+"""The formats that `sync` reads, and the checks that every reader's output passes on its way to the store."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Protocol
+
+import msgspec
+
+from threatloom.feeds import attack, capec, cve, cwe, epss, kev, nvd, osv
+from threatloom.feeds.reader_version import READER_VERSION
+from threatloom.files import Document
+from threatloom.ontology.facts import FACTS
+from threatloom.ontology.ids import kind_of
+from threatloom.ontology.records import Broken, FeedItem, Record, Scores, Snapshot
+from threatloom.ontology.schema import RELATIONS
+
+
+class Reader(Protocol):
+    def recognises(self, head: bytes) -> bool: ...
+
+    def parse(self, document: Document) -> Iterator[FeedItem]: ...
+
+
+READERS: tuple[Reader, ...] = (nvd, cve, kev, epss, cwe, capec, attack, osv)
+
+_PERMITTED = {(head, name, tail) for name, r in RELATIONS.items() for head in r.heads for tail in r.tails}
+_pack = msgspec.msgpack.Encoder().encode
+
+
+def read_document(document: Document) -> Iterator[FeedItem] | None:
+    """The document's items, ready to store; None if it is of no known format."""
+    for reader in READERS:
+        if reader.recognises(document.head):
+            return _sealed(reader.parse(document))
+    return None
+
+
+def _sealed(items: Iterator[FeedItem]) -> Iterator[FeedItem]:
+    for item in items:
+        if isinstance(item, Record):
+            if fault := _fault(item):
+                yield Broken(item.node, fault)
+                continue
+            item.claims = list(dict.fromkeys(item.claims))
+        elif isinstance(item, Snapshot):
+            checked = list(_sealed(iter(item.records)))
+            item.records = [record for record in checked if isinstance(record, Record)]
+            yield from (broken for broken in checked if isinstance(broken, Broken))
+        if not isinstance(item, Broken):
+            item.edition = _edition(item)
+        yield item
+
+
+def _fault(record: Record) -> str | None:
+    for claim in record.claims:
+        if claim.tail is None:
+            if claim.relation not in FACTS:
+                return f"{claim.relation} is not a known fact"
+        elif (kind_of(claim.head), claim.relation, kind_of(claim.tail)) not in _PERMITTED:
+            return f"{claim.head} {claim.relation} {claim.tail} is not a permitted edge"
+    return None
+
+
+def _edition(item: Record | Snapshot | Scores) -> str:
+    """Orders copies. NVD's old files give only the minute, so the format breaks a tie before the seconds do."""
+    time = item.modified
+    return f"{time[:16]} {item.rank} {time[17:]} {READER_VERSION:03} {zlib.crc32(_pack(item)):08x}"

@@ -1,0 +1,114 @@
+"""How two nodes connect: the shortest paths, those through the fewest hubs first."""
+
+import heapq
+import math
+import sqlite3
+from functools import cache
+
+from msgspec import Struct
+
+from threatloom.errors import InputError
+from threatloom.graph.edges import Edge, Link, read_edges
+from threatloom.graph.lookup import degree, names_of, resolve
+from threatloom.graph.sql import EACH, listed
+
+MAX_EDGES = 1_000_000
+"""How many one search may follow."""
+
+_Route = tuple[float, tuple[str, ...], tuple[Link, ...]]
+
+
+class Path(Struct):
+    nodes: list[str]
+    edges: list[Edge]
+    names: dict[str, str]
+
+
+class Connection(Struct):
+    start: str
+    end: str
+    paths: list[Path]
+    cut_short: bool
+    """Whether the search stopped at a limit, so that finding no path does not show that there is none."""
+    notes: list[str]
+
+
+class _Side:
+    """A breadth-first search from one end."""
+
+    def __init__(self, db: sqlite3.Connection, origin: int) -> None:
+        self._db = db
+        self.came_by: dict[int, list[Link]] = {origin: []}
+        self.frontier = [origin]
+        self.cost = self._cost()
+
+    def advance(self) -> None:
+        reached: dict[int, list[Link]] = {}
+        for near, far in (("head", "tail"), ("tail", "head")):
+            for node, head, relation, tail in self._db.execute(
+                f"""SELECT DISTINCT {far}, head, relation, tail FROM claim
+                    WHERE {near} IN {EACH} AND retired IS NULL
+                    AND tail IS NOT NULL AND relation != 'does_not_affect'""",
+                [listed(self.frontier)],
+            ):
+                if node not in self.came_by:
+                    reached.setdefault(node, []).append((head, relation, tail))
+        self.came_by |= reached
+        self.frontier = list(reached)
+        self.cost = self._cost()
+
+    def _cost(self) -> int:
+        """About how many edges the next step would follow."""
+        query = f"SELECT count(*) FROM (SELECT 1 FROM claim WHERE tail IN {EACH} AND retired IS NULL LIMIT {MAX_EDGES})"
+        return int(self._db.execute(query, [listed(self.frontier)]).fetchone()[0]) + 4 * len(self.frontier)
+
+
+def find_paths(db: sqlite3.Connection, start: str, end: str, max_hops: int, limit: int) -> Connection:
+    (first, first_notes), (last, last_notes) = resolve(db, start), resolve(db, end)
+    if first == last:
+        raise InputError(f"both names mean {first.id}")
+    connection = Connection(first.id, last.id, [], False, first_notes + last_notes)
+    if not first.key or not last.key:
+        return connection
+    sides = _Side(db, first.key), _Side(db, last.key)
+    followed = 0
+    for _ in range(max_hops):
+        side, other = sorted(sides, key=lambda side: side.cost)
+        if (followed := followed + side.cost) > MAX_EDGES:
+            connection.notes.append(f"The search was cut short at {MAX_EDGES:,} edges; a path may exist.")
+            break
+        side.advance()
+        if not side.frontier:
+            return connection
+        if meetings := [node for node in side.frontier if node in other.came_by]:
+            for _, nodes, links in _best_routes(db, sides, meetings, limit):
+                connection.paths.append(Path(list(nodes), read_edges(db, links), names_of(db, list(nodes))))
+            return connection
+    else:
+        connection.notes.append(f"The search was cut short at {max_hops} hops; a longer path may exist.")
+    connection.cut_short = True
+    return connection
+
+
+def _best_routes(db: sqlite3.Connection, sides: tuple[_Side, _Side], meetings: list[int], limit: int) -> list[_Route]:
+    @cache
+    def weight(node: int) -> tuple[float, str]:
+        return math.log(degree(db, node)), db.execute("SELECT key FROM node WHERE id = ?", [node]).fetchone()[0]
+
+    @cache
+    def routes_to(side: _Side, node: int) -> list[_Route]:
+        cost, node_id = weight(node)
+        routes = [
+            (earlier + cost, (*nodes, node_id), (*links, link))
+            for link in side.came_by[node]
+            for earlier, nodes, links in routes_to(side, link[0] if link[2] == node else link[2])
+        ]
+        return heapq.nsmallest(limit, routes) or [(cost, (node_id,), ())]
+
+    joined = (
+        (out[0] + back[0] - weight(node)[0], out[1] + back[1][-2::-1], out[2] + back[2][::-1])
+        for node in meetings
+        for out in routes_to(sides[0], node)
+        for back in routes_to(sides[1], node)
+    )
+    return heapq.nsmallest(limit, joined)

@@ -1,0 +1,226 @@
+"""Writing records. Each step keeps the greater of two editions, so the order of arrival cannot matter."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from threatloom.errors import BusyError
+from threatloom.graph import database, status
+from threatloom.graph.node_table import NodeTable
+from threatloom.graph.sql import EACH, listed
+from threatloom.graph.tables import GRAPH
+from threatloom.ontology.ids import kind_of
+from threatloom.ontology.names import fold
+from threatloom.ontology.records import Record, Scores, Snapshot
+from threatloom.ontology.times import now
+
+_CLAIM_COLUMNS = "record, head, relation, tail, value, public, evidence, basis, confidence, tlp"
+
+
+@contextmanager
+def open_writer(path: Path) -> Iterator["Writer"]:
+    """Start a sync. The lock is the operating system's, so it ends with the process, however that ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(f"{path.resolve()}.lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise BusyError(f"another sync is writing to {path}; wait for it to end. Look-ups work meanwhile") from error
+    with lock, database.writing(path, GRAPH) as db:
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -200000; PRAGMA wal_autocheckpoint = 16000")
+        writer = Writer(db)
+        yield writer
+        writer.finish()
+
+
+class Writer:
+    """Always inside a transaction: nothing shows to readers, or outlasts a crash, until `commit`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._sync = db.execute("INSERT INTO sync (started) VALUES (?) RETURNING id", [now()]).fetchall()[0][0]
+        self._nodes = NodeTable(db, self._sync)
+        self._loosened: set[int] = set()
+        db.execute("BEGIN IMMEDIATE")
+
+    def commit(self) -> None:
+        self._nodes.sweep(self._loosened)
+        self._loosened.clear()
+        self._db.execute("COMMIT")
+        self._db.execute("BEGIN IMMEDIATE")
+
+    def rollback(self) -> None:
+        self._nodes.forget()
+        self._loosened.clear()
+        self._db.execute("ROLLBACK")
+        self._db.execute("BEGIN IMMEDIATE")
+
+    def finish(self) -> None:
+        status.store_counts(self._db)
+        self._db.execute("UPDATE sync SET finished = ? WHERE id = ?", [now(), self._sync])
+        self._db.execute("COMMIT")
+        self._db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def put(self, records: list[Record]) -> int:
+        """Store those that are newer than their stored copy, and return how many were."""
+        newest: dict[tuple[str, str], str] = {}
+        for record in records:
+            for part in ("", *record.covers):
+                newest[record.feed, part] = max(record.modified, newest.get((record.feed, part), ""))
+        self._db.executemany(
+            """INSERT INTO feed (name, part, modified) VALUES (?, ?, ?)
+               ON CONFLICT DO UPDATE SET modified = max(modified, excluded.modified)""",
+            [(*key, modified) for key, modified in newest.items()],
+        )
+        return self._put(records, force=False)
+
+    def put_snapshot(self, snapshot: Snapshot) -> int:
+        if not self._advance(snapshot):
+            return 0
+        named = {record.node for record in snapshot.records}
+        held = self._db.execute(
+            """SELECT record.id, node.id, key FROM record JOIN node ON node.id = record.node
+               WHERE feed = ? AND retired IS NULL""",
+            [snapshot.feed],
+        ).fetchall()
+        gone = {record: node for record, node, node_id in held if node_id not in named}
+        self._unindex(list(gone))
+        self._replace_claims(list(gone), [])
+        self._db.execute(f"UPDATE record SET retired = ? WHERE id IN {EACH}", [self._sync, listed(gone)])
+        self._loosened.update(gone.values())
+        return len(gone) + self._put(snapshot.records, force=True)
+
+    def put_scores(self, scores: Scores) -> int:
+        if not self._advance(scores):
+            return 0
+        self._db.execute("DELETE FROM epss")
+        self._db.executemany("INSERT OR REPLACE INTO epss VALUES (?, ?, ?)", scores.rows)
+        return len(scores.rows)
+
+    def mark_current(self, feed: str, part: str) -> None:
+        self._db.execute(
+            "UPDATE feed SET checked = ?1 WHERE name = ?2 AND (part IN ('', ?3) OR part LIKE ?3 || ':%')",
+            [now(), feed, part],
+        )
+
+    def state(self, key: str) -> str | None:
+        row = self._db.execute("SELECT value FROM state WHERE key = ?", [key]).fetchone()
+        return row[0] if row else None
+
+    def set_state(self, key: str, value: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", [key, value])
+
+    def loaded_input(self, name: str) -> tuple[str, str, bytes] | None:
+        """The size and times, the digest, and the report of a file that an earlier sync loaded."""
+        query = "SELECT stat, digest, report FROM input WHERE name = ?"
+        return self._db.execute(query, [name]).fetchone()  # type: ignore[no-any-return]
+
+    def remember_input(self, name: str, stat: str, digest: str, report: bytes) -> None:
+        self._db.execute("INSERT OR REPLACE INTO input VALUES (?, ?, ?, ?)", [name, stat, digest, report])
+
+    def _advance(self, whole: Snapshot | Scores) -> bool:
+        advanced = self._db.execute(
+            """INSERT INTO feed (name, part, edition, version, modified) VALUES (?1, '', ?2, ?3, ?4)
+               ON CONFLICT DO UPDATE SET edition = ?2, version = ?3, modified = ?4 WHERE edition < ?2""",
+            [whole.feed, whole.edition, whole.version, whole.modified],
+        ).rowcount
+        if advanced:
+            status.drop_counts(self._db)
+        return bool(advanced)
+
+    def _put(self, records: list[Record], *, force: bool) -> int:
+        db = self._db
+        held = {
+            (feed, node_id): (key, edition)
+            for feed, node_id, key, edition in db.execute(
+                f"""SELECT feed, key, record.id, iif(retired IS NULL, edition, '')
+                    FROM node JOIN record ON record.node = node.id WHERE key IN {EACH}""",
+                [listed(record.node for record in records)],
+            )
+        }
+        standing: dict[tuple[str, str], Record] = {}
+        for record in records:
+            place = (record.feed, record.node)
+            edition = standing[place].edition if place in standing else held[place][1] if place in held else ""
+            if record.edition > edition or (force and record.edition != edition):
+                standing[place] = record
+        if not standing:
+            return 0
+
+        first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM record").fetchone()[0]
+        keyed = dict(enumerate((record for place, record in standing.items() if place not in held), first))
+        replaced = {held[place][0]: record for place, record in standing.items() if place in held}
+        self._write(replaced | keyed, list(replaced))
+        status.drop_counts(db)
+        return len(standing)
+
+    def _write(self, records: dict[int, Record], replaced: list[int]) -> None:
+        db, sync = self._db, self._sync
+        mentioned: set[str | None] = {record.node for record in records.values()}
+        mentioned.update([end for r in records.values() for claim in r.claims for end in (claim.head, claim.tail)])
+        nodes = self._nodes.keys(mentioned)
+
+        self._unindex(replaced)
+        db.executemany(
+            f"""INSERT INTO record VALUES (?, ?, ?, ?, ?, ?, ?, {sync}, {sync}, NULL, ?, ?, ?)
+                ON CONFLICT (id) DO UPDATE SET edition = ?4, modified = ?5, published = ?6, status = ?7,
+                    changed = {sync}, retired = NULL, name = ?8, aliases = ?9, summary = ?10""",
+            [
+                (key, nodes[r.node], r.feed, r.edition, r.modified, r.published, r.status,
+                 r.name, "\n".join(r.aliases), r.summary)
+                for key, r in records.items()
+            ],
+        )  # fmt: skip
+        db.execute(
+            f"""INSERT INTO record_text (rowid, name, aliases, summary)
+                SELECT id, name, aliases, summary FROM record WHERE id IN {EACH} ORDER BY id""",
+            [listed(records)],
+        )
+        catalogued = {key: r for key, r in records.items() if kind_of(r.node) not in ("vulnerability", "advisory")}
+        db.executemany(
+            "UPDATE node SET kind = ? WHERE id = ?",
+            [(r.kind or kind_of(r.node), nodes[r.node]) for r in catalogued.values()],
+        )
+        named = catalogued | {key: r for key, r in records.items() if r.aliases}
+        db.executemany(
+            "INSERT OR IGNORE INTO name VALUES (?, ?, ?)",
+            [(fold(name), nodes[r.node], key) for key, r in named.items() for name in (r.name, *r.aliases) if name],
+        )
+        claims = [
+            (key, nodes[c.head], c.relation, nodes[c.tail], c.value, c.public, c.evidence, c.basis, c.confidence, c.tlp)
+            for key, record in records.items()
+            for c in record.claims
+        ]
+        self._replace_claims(replaced, claims)
+
+    def _unindex(self, records: list[int]) -> None:
+        if not records:
+            return
+        held = self._db.execute(
+            f"SELECT id, name, aliases, summary, node FROM record WHERE id IN {EACH} AND retired IS NULL ORDER BY id",
+            [listed(records)],
+        ).fetchall()
+        self._db.executemany(
+            "INSERT INTO record_text (record_text, rowid, name, aliases, summary) VALUES ('delete', ?, ?, ?, ?)",
+            [row[:4] for row in held],
+        )
+        self._db.executemany(
+            "DELETE FROM name WHERE key = ? AND node = ? AND record = ?",
+            [(fold(n), node, key) for key, name, aliases, _, node in held for n in (name, *aliases.split("\n")) if n],
+        )
+
+    def _replace_claims(self, records: list[int], claims: list[tuple[Any, ...]]) -> None:
+        """A claim that the new copy repeats stays as it is, and so keeps the sync that added it."""
+        db = self._db
+        if records:
+            query = f"SELECT id, {_CLAIM_COLUMNS} FROM claim WHERE record IN {EACH} AND retired IS NULL"
+            held = {row[1:]: row[0] for row in db.execute(query, [listed(records)])}
+            claims = [claim for claim in claims if held.pop(claim, None) is None]
+            dropped = [listed(held.values()), self._sync]
+            db.execute(f"DELETE FROM claim WHERE id IN {EACH} AND added = ?", dropped)
+            db.execute("UPDATE claim SET retired = ?2 WHERE id IN (SELECT value FROM json_each(?1))", dropped)
+            self._loosened.update(end for claim in held for end in (claim[1], claim[3]) if end)
+        db.executemany(f"INSERT INTO claim ({_CLAIM_COLUMNS}, added) VALUES ({'?, ' * 10}{self._sync})", claims)

@@ -1,0 +1,172 @@
+"""Whether a version lies in a set of stated spans. The answer may be that it cannot be told."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+from msgspec import Struct
+
+from threatloom.ontology.facts import Span
+from threatloom.ontology.versions import Scheme, Version
+from threatloom.ontology.versions.scheme import leading_numbers
+
+
+class Place(IntEnum):
+    """Where a version stands. Of several statements, the greatest answer holds."""
+
+    OUTSIDE = 0
+    UNLISTED = 1
+    """Absent from a list of single versions, which may be incomplete."""
+    EXCEPTED = 2
+    """In a span, but named as unaffected."""
+    UNKNOWN = 3
+    UNBOUNDED = 4
+    """Every version is said to be affected."""
+    INSIDE = 5
+
+
+class Interval(Struct, gc=False):
+    span: Span
+    low: Version | None = None
+    high: Version | None = None
+    prefix: tuple[int, ...] = ()
+    """An upper bound with a wildcard: (2, 4) for 2.4.*."""
+
+
+class Ranges:
+    """Spans parsed once, to be asked about many versions."""
+
+    __slots__ = ("_by_branch", "_exceptions", "intervals", "listed", "scheme", "unbounded", "unreadable")
+
+    def __init__(self, scheme: Scheme, spans: Iterable[Span], exceptions: list[Span] | None = None) -> None:
+        self.scheme = scheme
+        self.listed: list[tuple[Version, Span]] = []
+        self.intervals: list[Interval] = []
+        self.unbounded: Span | None = None
+        self.unreadable: list[Span] = []
+        self._exceptions = Ranges(scheme, exceptions) if exceptions else None
+        for span in spans:
+            self._add(span)
+        if self.has_bounds:  # NVD often opens a list with "-"
+            self.unreadable = [span for span in self.unreadable if span.version != "-"]
+        self._by_branch = None
+        if len(self.intervals) > 1:
+            open_below = [i.high for i in self.intervals if i.high and not i.low and i.span.before]
+            if len(branches := set(map(scheme.branch, open_below))) > 1:
+                self._by_branch = branches
+
+    @property
+    def has_bounds(self) -> bool:
+        return bool(self.listed or self.intervals or (self.unbounded and self._exceptions))
+
+    def fixes(self) -> list[Version]:
+        """The versions at which an affected span is said to end."""
+        fixes = [interval.high for interval in self.intervals if interval.high and interval.span.before]
+        if spared := self._exceptions:
+            fixes += [interval.low for interval in spared.intervals if interval.low and interval.span.since]
+            fixes += [version for version, _ in spared.listed]
+        return fixes
+
+    def place(self, version: Version) -> tuple[Place, Span | None]:
+        place, span = self._among_spans(version)
+        named = place is Place.INSIDE and span and span.version and "*" not in span.version
+        if self._exceptions and not named and (exception := self._exception(version)):
+            return (Place.EXCEPTED, exception) if place else (place, exception)
+        if place is Place.UNBOUNDED and self._exceptions:
+            return Place.UNKNOWN if self._exceptions.unreadable else Place.INSIDE, span
+        return place, span
+
+    def _add(self, span: Span) -> None:
+        parse = self.scheme.parse
+        lower, upper = span.since or span.after, span.before or span.through
+        if lower or upper:
+            interval = Interval(span, parse(lower) if lower else None)
+            if upper.endswith("*"):
+                interval.prefix = leading_numbers(upper)
+            elif upper:
+                interval.high = self.scheme.upper_bound(interval.low, upper, span.update if span.through else "")
+            if (lower and not interval.low and lower.strip("0.")) or not (interval.high or upper[-1:] in ("", "*")):
+                self.unreadable.append(span)
+            else:
+                self.intervals.append(interval)
+        elif span.version.endswith("*") and (prefix := leading_numbers(span.version)):
+            self.intervals.append(Interval(span, parse(".".join(map(str, prefix))), None, prefix))
+        elif span.version and (version := parse(span.version, span.update)):
+            self.listed.append((version, span))
+        elif span.version or span.text:
+            self.unreadable.append(span)
+        else:
+            self.unbounded = span
+
+    def _among_spans(self, version: Version) -> tuple[Place, Span | None]:
+        doubtful = self.unreadable[0] if self.unreadable else None
+        # "Before 9.0.5" and "before 10.1.2", both with no start, each speak only of their own branch.
+        branch = self.scheme.branch(version) if self._by_branch else None
+        own_branch = self._by_branch and branch in self._by_branch
+        for interval in self.intervals:
+            if own_branch and interval.high and not interval.low and self.scheme.branch(interval.high) != branch:
+                continue
+            inside = self._within(version, interval)
+            if inside:
+                return Place.INSIDE, interval.span
+            if inside is None:
+                doubtful = interval.span
+        if self.listed:
+            found, doubt = self._in_list(version)
+            if found:
+                return Place.INSIDE, found
+            doubtful = doubt or doubtful
+        if self.unbounded:
+            return Place.UNBOUNDED, self.unbounded
+        if doubtful:
+            return Place.UNKNOWN, doubtful
+        return Place.UNLISTED if self.listed else Place.OUTSIDE, None
+
+    def _in_list(self, version: Version) -> tuple[Span | None, Span | None]:
+        """The entry that names `version`, and failing that one that would if its update were known."""
+        scheme, doubt = self.scheme, None
+        if not scheme.has_updates:
+            return next((span for entry, span in self.listed if scheme.compare(entry, version) == 0), None), None
+        for entry, span in self.listed:
+            if entry.base == version.base:
+                if entry.key == version.key or (entry.key == entry.base and not span.update and not scheme.appliance):
+                    return span, None
+                if version.key == version.base < entry.key and not scheme.appliance:
+                    doubt = span
+        return None, doubt
+
+    def _within(self, version: Version, interval: Interval) -> bool | None:
+        scheme, span, low, high = self.scheme, interval.span, interval.low, interval.high
+        ordered = True
+        if high:
+            order = scheme.compare(version, high)
+            if order is None:
+                ordered = False
+            elif order >= 0 and not (span.through and (order == 0 or self._is_update_of(version, high))):
+                return False
+        elif interval.prefix and version.numbers[: len(interval.prefix)] > interval.prefix:
+            return False
+        if low:
+            order = scheme.compare(version, low)
+            if order is None:
+                ordered = False
+            elif order <= 0 and not (not span.after and (order == 0 or self._is_update_of(version, low))):
+                return False
+        return True if ordered else None
+
+    def _is_update_of(self, version: Version, bound: Version) -> bool:
+        return self.scheme.has_updates and bool(version.base == bound.key)
+
+    def _exception(self, version: Version) -> Span | None:
+        """The span that spares `version`. A hotfix spares only its own release while a later fix exists."""
+        spared, scheme = self._exceptions, self.scheme
+        assert spared
+        for interval in spared.intervals:
+            if spared._within(version, interval):
+                low = interval.low
+                mended = scheme.hotfix_base(low) if low else None
+                if not (low and mended and mended != scheme.hotfix_base(version)):
+                    return interval.span
+                later = [fix for fix in self.fixes() if scheme.branch(fix) == scheme.branch(low) and low.key < fix.key]
+                if not later:
+                    return interval.span
+        return spared._in_list(version)[0] or (spared.unbounded if not self.has_bounds else None)

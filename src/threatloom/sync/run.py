@@ -1,0 +1,54 @@
+"""One sync: from the live feeds, or from files, folders and mirrors."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from threatloom.errors import DownloadError, InputError
+from threatloom.files import files_under
+from threatloom.graph.writer import open_writer
+from threatloom.sync.loader import Loader
+from threatloom.sync.report import Failure, Progress, SyncReport
+
+
+def run_sync(db: Path, sources: Sequence[str], feeds: Sequence[str], progress: Progress) -> SyncReport:
+    started = time.perf_counter()
+    if sources and feeds:
+        raise InputError("name either files to load or live feeds to fetch, not both")
+    if "" in sources:
+        raise InputError("the name of a source is empty")
+    urls = [source for source in sources if source.lower().startswith(("http://", "https://"))]
+    named = [Path(source).expanduser() for source in sources if source not in urls]
+    paths = _files(named, db)
+
+    report = SyncReport()
+    with open_writer(db) as writer:
+        loader = Loader(writer, report, progress)
+        loader.load_files(paths, set(named))
+        if urls or not sources:
+            report.failures += _download(loader, Path(f"{db}.downloads"), urls, feeds)
+    if sources and not (report.files or report.unchanged_files or report.failures or urls):
+        report.failures.append(Failure(", ".join(map(str, named)), "input", "it holds no feed that Threatloom reads"))
+    report.seconds = round(time.perf_counter() - started, 2)
+    return report
+
+
+def _files(named: list[Path], db: Path) -> list[Path]:
+    # Closing any handle to the graph would drop SQLite's locks on it, so it must not be opened as an input.
+    own = str(db.resolve())
+    found = dict.fromkeys(file for path in named for file in files_under(path))
+    return [file for file in found if not (file.name.startswith(db.name) and str(file.resolve()).startswith(own))]
+
+
+def _download(loader: Loader, downloads: Path, urls: list[str], feeds: Sequence[str]) -> list[Failure]:
+    from threatloom.feeds.live import sync_live, sync_url  # httpx is slow to import
+
+    if not urls:
+        return [Failure(feed, "download", reason) for feed, reason in sync_live(loader, downloads, feeds).items()]
+    failures = []
+    for url in urls:
+        try:
+            sync_url(loader, downloads, url)
+        except (DownloadError, InputError) as error:
+            failures.append(Failure("mirror", "input" if isinstance(error, InputError) else "download", str(error)))
+    return failures
