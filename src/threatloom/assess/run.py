@@ -1,24 +1,21 @@
 """One assessment, from the estate's members to the ranked answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
-from threatloom.assess import blind_spots, systems
+from threatloom.assess import blind_spots
 from threatloom.assess.advice import Advice, advise, finding_of
 from threatloom.assess.decisions import Rulings
 from threatloom.assess.estate import Member
-from threatloom.assess.examine import Examination, Examiner
+from threatloom.assess.examine import Examination
 from threatloom.assess.fleet import group_steps, step_urgency
-from threatloom.assess.identify import Identifier, Identity
-from threatloom.assess.inventories.model import Component, ScannerFinding
+from threatloom.assess.holdings import Holdings
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.ranking import urgency
 from threatloom.assess.report import Assessment, AssetSummary, Cleared, Decided, Finding, Step, System, Unchecked
-from threatloom.assess.surroundings import Surroundings
-from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
 from threatloom.ontology.times import now
 
 MAX_FINDINGS_BY_NAME = 100_000
@@ -30,14 +27,12 @@ class Assessor:
         self._knowledge = knowledge
         self._rulings = rulings
         self._max_age_days = max_age_days
-        self._identifier = Identifier(knowledge)
-        self._examiner = Examiner(knowledge)
+        self._holdings = Holdings(knowledge)
         self._result = Assessment(generated=now()[:19] + "Z", feeds=knowledge.feeds)
         self._today = self._result.generated[:10]
         self._advise = cache(lambda found, value, held: advise(found, value, held, knowledge, self._today))
         self._advised: dict[Advice, list[Member]] = defaultdict(list)
         self._reopened: dict[tuple[str, str, str], str] = {}
-        self._parts_used: set[str] = set()
         self.checked: dict[str, dict[str, bool]] = {}
         """Each asset's components by name, and whether they could be checked."""
 
@@ -45,7 +40,7 @@ class Assessor:
         result = self._result
         for member in members:
             self._add(member)
-        result.unchecked[:0] = blind_spots.of_feeds(result.feeds, self._parts_used)
+        result.unchecked[:0] = blind_spots.of_feeds(result.feeds, self._holdings.parts_used)
         self._list_findings()
         result.plan = self._steps("plan")
         result.actions = group_steps(result.plan)
@@ -59,7 +54,7 @@ class Assessor:
         result.unchecked += blind_spots.of_member(member, self._max_age_days)
         checked = self.checked[name] = {}
         total = gaps = affected = possible = 0
-        for found in self._examinations(member):
+        for found in self._holdings.examinations(sighting.asset for sighting in member.sightings):
             total += 1
             checked[found.name] = checked.get(found.name, True) and not found.gap
             if found.gap:
@@ -92,40 +87,6 @@ class Assessor:
                 member.listed,
             )
         )
-
-    def _examinations(self, member: Member) -> Iterator[Examination]:
-        """One for each distinct component: the same package for two architectures, or from two tools, is one."""
-        reported: dict[Component, list[ScannerFinding]] = {}
-        for sighting in member.sightings:
-            for component in sighting.asset.components:
-                reported.setdefault(component, [])
-            for finding in sighting.asset.findings:
-                reported.setdefault(finding.component, []).append(finding)
-        system_names = [
-            " ".join((c.vendor, c.name, c.version, *c.cpes)) for c in reported if c.role == "os" and not c.doubt
-        ]
-        release = max(map(systems.release_of, system_names), key=len, default="")
-
-        distinct: dict[object, tuple[Component, Identity, list[ScannerFinding]]] = {}
-        for component, findings in reported.items():
-            identity = self._identifier.identify(component, release)
-            version = (
-                identity.subjects[0].version + identity.subjects[0].update if identity.subjects else component.version
-            )
-            key = (identity.id or component.name, version, identity.gap if not identity.id else None)
-            if key in distinct:
-                held = distinct[key]
-                best = (component, identity) if held[1].gap and not identity.gap else held[:2]
-                distinct[key] = (*best, held[2] + findings)
-            else:
-                distinct[key] = (component, identity, findings)
-            if identity.id.startswith("pkg:"):
-                kind = type_of(identity.id)
-                self._parts_used.add(identity.subjects[0].release if kind in DISTRIBUTION_TYPES else kind)
-
-        around = _surroundings([entry[:2] for entry in distinct.values()], system_names)
-        for component, identity, findings in distinct.values():
-            yield self._examiner.examine(component.name, component.version, identity, tuple(findings), around)
 
     def _held(self, member: Member, found: Examination) -> frozenset[str]:
         held = set()
@@ -188,23 +149,3 @@ class Assessor:
                 system = groups.setdefault((first.component, first.version, frozenset(flaws)), new)
                 system.assets += [member.name for member in members]
         return sorted(groups.values(), key=lambda s: (-len(s.exploited), -len(s.assets), s.component, s.version))
-
-
-def _surroundings(components: list[tuple[Component, Identity]], system_names: list[str]) -> Surroundings:
-    present: set[tuple[str, str]] = set()
-    makers: set[str] = set()
-    exact = False
-    system_names = list(system_names)
-    for component, identity in components:
-        version = identity.subjects[0].version if identity.subjects else component.version
-        present.update((key, version) for key in identity.keys if not component.doubt)
-        parts = {cpe.lower().removeprefix("cpe:2.3:").removeprefix("cpe:/")[:1] for cpe in component.cpes}
-        if component.role == "hardware" or "h" in parts:
-            makers.update(key.partition(":")[0] for key in identity.keys)
-        if (component.role == "os" or "o" in parts or "microsoft:windows" in identity.keys) and not component.doubt:
-            system_names.append(" ".join((component.vendor, component.name, *component.cpes)))
-            exact |= any(key not in systems.GENERIC_SYSTEMS for key in identity.keys) and bool(identity.subjects)
-        elif identity.id.startswith(("pkg:deb/", "pkg:rpm/", "pkg:apk/")) and not system_names:
-            system_names.append("linux")
-    family = next(filter(None, map(systems.family_of, system_names)), "other" if exact else None)
-    return Surroundings(frozenset(present), family, exact, frozenset(makers))

@@ -1,0 +1,73 @@
+"""An asset's distinct components, examined."""
+
+from collections.abc import Iterable, Iterator
+
+from threatloom.assess import systems
+from threatloom.assess.examine import Examination, Examiner
+from threatloom.assess.identify import Identifier, Identity
+from threatloom.assess.inventories.model import Asset, Component, ScannerFinding
+from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.surroundings import Surroundings
+from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
+
+
+class Holdings:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._identifier = Identifier(knowledge)
+        self._examiner = Examiner(knowledge)
+        self.parts_used: set[str] = set()
+        """The ecosystems and distribution releases met so far."""
+
+    def examinations(self, views: Iterable[Asset]) -> Iterator[Examination]:
+        """One for each distinct component: the same package for two architectures, or from two tools, is one."""
+        reported: dict[Component, list[ScannerFinding]] = {}
+        for view in views:
+            for component in view.components:
+                reported.setdefault(component, [])
+            for finding in view.findings:
+                reported.setdefault(finding.component, []).append(finding)
+        system_names = [
+            " ".join((c.vendor, c.name, c.version, *c.cpes)) for c in reported if c.role == "os" and not c.doubt
+        ]
+        release = max(map(systems.release_of, system_names), key=len, default="")
+
+        distinct: dict[object, tuple[Component, Identity, list[ScannerFinding]]] = {}
+        for component, findings in reported.items():
+            identity = self._identifier.identify(component, release)
+            version = (
+                identity.subjects[0].version + identity.subjects[0].update if identity.subjects else component.version
+            )
+            key = (identity.id or component.name, version, identity.gap if not identity.id else None)
+            if key in distinct:
+                held = distinct[key]
+                best = (component, identity) if held[1].gap and not identity.gap else held[:2]
+                distinct[key] = (*best, held[2] + findings)
+            else:
+                distinct[key] = (component, identity, findings)
+            if identity.id.startswith("pkg:"):
+                kind = type_of(identity.id)
+                self.parts_used.add(identity.subjects[0].release if kind in DISTRIBUTION_TYPES else kind)
+
+        around = _surroundings([entry[:2] for entry in distinct.values()], system_names)
+        for component, identity, findings in distinct.values():
+            yield self._examiner.examine(component.name, component.version, identity, tuple(findings), around)
+
+
+def _surroundings(components: list[tuple[Component, Identity]], system_names: list[str]) -> Surroundings:
+    present: set[tuple[str, str]] = set()
+    makers: set[str] = set()
+    exact = False
+    system_names = list(system_names)
+    for component, identity in components:
+        version = identity.subjects[0].version if identity.subjects else component.version
+        present.update((key, version) for key in identity.keys if not component.doubt)
+        parts = {cpe.lower().removeprefix("cpe:2.3:").removeprefix("cpe:/")[:1] for cpe in component.cpes}
+        if component.role == "hardware" or "h" in parts:
+            makers.update(key.partition(":")[0] for key in identity.keys)
+        if (component.role == "os" or "o" in parts or "microsoft:windows" in identity.keys) and not component.doubt:
+            system_names.append(" ".join((component.vendor, component.name, *component.cpes)))
+            exact |= any(key not in systems.GENERIC_SYSTEMS for key in identity.keys) and bool(identity.subjects)
+        elif identity.id.startswith(("pkg:deb/", "pkg:rpm/", "pkg:apk/")) and not system_names:
+            system_names.append("linux")
+    family = next(filter(None, map(systems.family_of, system_names)), "other" if exact else None)
+    return Surroundings(frozenset(present), family, exact, frozenset(makers))
