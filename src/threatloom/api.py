@@ -129,13 +129,19 @@ class Threatloom:
         component: str = "",
         justification: str | None = None,
         expires: str | None = None,
+        force: bool = False,
     ) -> Decision:
-        """Hold a finding back on the assets that `asset` names (* is a wildcard). An accepted risk must expire."""
+        """Hold a finding back on the assets that `asset` names (* is a wildcard). An accepted risk must expire.
+
+        An id that the graph lacks is taken for a slip, unless `force` is set.
+        """
         from threatloom.assess.deciding import new_decision
 
         with self._reading() as db:
-            decision = new_decision(db, vulnerability, status, asset, component, reason, author, justification, expires)
-        return self._user().record([decision])[0]
+            decision = new_decision(
+                db, vulnerability, status, asset, component, reason, author, justification, expires, force
+            )
+        return self._user().record(decision)
 
     def decisions(self, *, withdrawn: bool = False) -> list[Decision]:
         return self._user().decisions(withdrawn=withdrawn)
@@ -144,10 +150,10 @@ class Threatloom:
         return self._user().withdraw(decision)
 
     def import_vex(self, path: StrPath) -> list[Decision]:
-        """Keep an OpenVEX file's "not affected" statements as decisions, and return those that are new."""
+        """Keep an OpenVEX file's "not affected" statements as decisions, and return those added or withdrawn."""
         from threatloom.assess.openvex import read_openvex
 
-        return self._user().record(*read_openvex(Path(path)))
+        return self._user().merge(*read_openvex(_paths(path)))
 
     def export_vex(self) -> dict[str, object]:
         """The "not affected" decisions as an OpenVEX document. An accepted risk is never among them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from threatloom.assess.estate import Member
+from threatloom.assess.member import Member
 from threatloom.assess.report import Unchecked
 from threatloom.graph.status import Feed, feed_warning
 from threatloom.ontology.times import days_since
@@ -21,10 +21,10 @@ def of_feeds(feeds: list[Feed], parts_used: Collection[str]) -> Iterator[Uncheck
     for feed in feeds:
         if feed.name not in _COSTS or (feed.name == "osv" and not parts_used):
             continue
-        parts = [part for part in feed.parts if part.name in parts_used]
-        warnings = [feed_warning(part, f"{feed.name} {part.name}") for part in parts] or [feed_warning(feed)]
-        for warning in filter(None, warnings):
-            yield Unchecked(None, None, None, "feed", f"{warning}, so {_COSTS[feed.name]}")
+        parts = {f"{feed.name} {part.name}": part for part in feed.parts if part.name in parts_used}
+        for name, part in (parts or {feed.name: feed}).items():
+            if warning := feed_warning(part, name):
+                yield Unchecked(None, None, None, "feed", f"{warning}, so {_COSTS[feed.name]}", name)
 
 
 def of_member(member: Member, max_age_days: int) -> Iterator[Unchecked]:

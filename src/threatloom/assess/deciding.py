@@ -6,20 +6,18 @@ import sqlite3
 from datetime import date, timedelta
 from typing import Literal
 
+from packageurl import PackageURL
+
+from threatloom.assess.knowledge import Knowledge
 from threatloom.errors import InputError
-from threatloom.graph.flaws import exploitation_level, read_flaws
+from threatloom.graph.flaws import exploitation_level
 from threatloom.graph.lookup import by_id
+from threatloom.graph.status import last_sync
 from threatloom.graph.user_store import Decision
+from threatloom.ontology.cpe import parse_cpe
 from threatloom.ontology.ids import is_cve
 from threatloom.ontology.times import now
-
-JUSTIFICATIONS = (
-    "component_not_present",
-    "vulnerable_code_not_present",
-    "vulnerable_code_not_in_execute_path",
-    "vulnerable_code_cannot_be_controlled_by_adversary",
-    "inline_mitigations_already_exist",
-)
+from threatloom.ontology.vex import JUSTIFICATIONS
 
 
 def new_decision(
@@ -32,6 +30,7 @@ def new_decision(
     author: str | None,
     justification: str | None,
     expires: str | None,
+    force: bool,
 ) -> Decision:
     if status not in ("not_affected", "accepted"):
         raise InputError(f"a decision is not_affected or accepted, not {status!r}")
@@ -41,24 +40,45 @@ def new_decision(
         raise InputError(f"only not_affected takes a justification, one of {', '.join(JUSTIFICATIONS)}")
     if status == "accepted" and not expires:
         raise InputError("an accepted risk needs an expiry, such as 2030-06-30 or 90d")
-    node = by_id(db, vulnerability)
-    flaw = node.id if node else vulnerability.strip()
-    flaw = flaw.upper() if flaw.upper().startswith("CVE") else flaw
-    shaped = is_cve(flaw) if flaw.startswith("CVE") else re.fullmatch(r"[A-Za-z]\w*[-:][\w.:-]+", flaw)
-    if not shaped or (node and node.kind not in ("vulnerability", "advisory")):
-        raise InputError(f"{vulnerability!r} is not the id of a vulnerability, such as CVE-2021-44228")
+    flaw = _flaw_id(db, vulnerability, force)
+    knowledge = Knowledge(db)
+    meant = knowledge.flaws_of(flaw)  # catalogues list an advisory's CVE, not the advisory
     return Decision(
         vulnerability=flaw,
         status=status,
-        asset=asset.strip(),
-        component=component.strip(),
+        asset=_checked(asset.strip()),
+        component=_checked(component.strip()),
         reason=reason.strip(),
         author=(author or "").strip() or getpass.getuser(),
         justification=justification,
         expires=_last_day(expires) if expires else None,
-        exploitation=exploitation_level(read_flaws(db, [flaw])[flaw]),
+        exploitation=min(exploitation_level(knowledge.flaws(meant)[each]) for each in meant),
         made=now(),
     )
+
+
+def _flaw_id(db: sqlite3.Connection, typed: str, force: bool) -> str:
+    node = by_id(db, typed)
+    flaw = node.id if node else typed.strip()
+    flaw = flaw.upper() if flaw.upper().startswith(("CVE", "NESSUS")) else flaw
+    shaped = is_cve(flaw) if flaw.startswith("CVE") else re.fullmatch(r"[A-Za-z]\w*[-:][\w.:-]+", flaw)
+    if not shaped or (node and node.kind not in ("vulnerability", "advisory")):
+        raise InputError(f"{typed!r} is not the id of a vulnerability, such as CVE-2021-44228")
+    # A graph that is still being built proves nothing, and no feed has Nessus's plugins.
+    if not (node or force or flaw.startswith("NESSUS-")) and all(last_sync(db)):
+        raise InputError(f"no loaded feed has {flaw}; check the id, or add --force if only a scanner knows it")
+    return flaw
+
+
+def _checked(scope: str) -> str:
+    try:
+        if scope.startswith("pkg:"):
+            PackageURL.from_string(scope)
+        elif scope.startswith("cpe:"):
+            parse_cpe(scope)
+    except ValueError as error:
+        raise InputError(f"{scope!r} is malformed: {error}") from error
+    return scope
 
 
 def _last_day(text: str) -> str:

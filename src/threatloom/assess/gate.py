@@ -1,6 +1,6 @@
 """The conditions of `--fail-on`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from threatloom.assess.report import Assessment, Finding
 from threatloom.errors import InputError
@@ -16,7 +16,7 @@ def parse_conditions(given: Iterable[str]) -> list[str]:
     for name in named:
         if name not in CONDITIONS and name not in _SYNONYMS:
             raise InputError(f"cannot fail on {name!r}; choose from {', '.join(CONDITIONS)}")
-    return [_SYNONYMS.get(name, name) for name in named]
+    return list(dict.fromkeys(_SYNONYMS.get(name, name) for name in named))
 
 
 def tripped(result: Assessment, conditions: list[str]) -> list[str]:
@@ -26,22 +26,28 @@ def tripped(result: Assessment, conditions: list[str]) -> list[str]:
         if condition == "unchecked":
             count, noun = len(result.unchecked), "gap"
         else:
-            count, noun = sum(_meets(finding, condition) for finding in result.findings), "finding"
+            count, noun = sum(map(_test(condition), result.findings)), "finding"
         if count:
             reasons.append(f"{condition}: {counted(count, noun)}")
-    if conditions and not reasons and not result.findings and not any(asset.checked for asset in result.assets):
+        elif condition == "exploited" and result.findings and _lacks(result, "kev"):
+            reasons.append("exploited: kev is not loaded, so no finding can be ruled out")
+    if conditions and not reasons and result.blind:
         reasons.append("nothing could be checked")
     return reasons
 
 
-def _meets(finding: Finding, condition: str) -> bool:
+def _lacks(result: Assessment, name: str) -> bool:
+    return any(feed.name == name and feed.state == "missing" for feed in result.feeds)
+
+
+def _test(condition: str) -> Callable[[Finding], bool]:
     if condition in _SEVERITIES:  # an unscored flaw is not a harmless one
-        return finding.verdict == "affected" and _SEVERITIES.index(finding.severity or "medium") >= _SEVERITIES.index(
-            condition
-        )
-    return {
-        "exploited": finding.exploited,
-        "affected": finding.verdict == "affected",
-        "possible": True,
-        "new": finding.change != "open",
-    }[condition]
+        levels = _SEVERITIES[_SEVERITIES.index(condition) :]
+        return lambda finding: finding.verdict == "affected" and (finding.severity or "medium") in levels
+    tests: dict[str, Callable[[Finding], bool]] = {
+        "exploited": lambda finding: finding.exploited,
+        "affected": lambda finding: finding.verdict == "affected",
+        "possible": lambda _: True,
+        "new": lambda finding: finding.change == "new",
+    }
+    return tests[condition]

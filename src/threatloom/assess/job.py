@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threatloom.assess import gate
-from threatloom.assess.baseline import compare, read_baseline
+from threatloom.assess.baseline import read_baseline
+from threatloom.assess.changes import Comparison
 from threatloom.assess.decisions import Rulings
-from threatloom.assess.estate import Member, read_estate
+from threatloom.assess.estate import read_estate
 from threatloom.assess.inventories import read_assets_table
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.member import Member
 from threatloom.assess.openvex import read_openvex
 from threatloom.assess.report import Assessment, Unchecked
 from threatloom.assess.run import Assessor
@@ -38,22 +40,33 @@ def run_job(db: sqlite3.Connection, job: Job, decisions: list[Decision]) -> Asse
     conditions = gate.parse_conditions(job.fail_on)
     if "new" in conditions and not job.baseline:
         raise InputError("failing on new findings needs a baseline")
-    decisions = decisions + [decision for path in job.vex for decision in read_openvex(path)[0]]
+    if job.max_age_days < 0:
+        raise InputError(f"the age at which a scan is stale cannot be {job.max_age_days} days")
     warnings: list[str] = []
     with _without_collection():
+        decisions = _with_vex(decisions, job.vex)
         rows = read_assets_table(job.assets) if job.assets else None
-        members = read_estate(job.inventories, rows, filter(None, (job.assets, job.baseline, *job.vex)), warnings)
-        baseline = read_baseline(job.baseline, [member.name for member in members]) if job.baseline else None
-        assessor = Assessor(Knowledge(db), Rulings(decisions), job.max_age_days)
-        result = assessor.assess(_owned_by(members, job.owner) if job.owner else members)
-        if baseline:
-            result.changes = compare(result, baseline, assessor.checked, job.owner)
-    result.warnings += warnings
-    if not last_sync(db)[1]:
-        reason = "a sync is running or was stopped, so the graph may be incomplete"
-        result.unchecked.insert(0, Unchecked(None, None, None, "feed", reason))
+        estate = read_estate(job.inventories, rows, filter(None, (job.assets, job.baseline, *job.vex)), warnings)
+        members = _owned_by(estate, job.owner) if job.owner else estate
+        comparison = Comparison(read_baseline(job.baseline), estate) if job.baseline else None
+        knowledge = Knowledge(db)
+        rulings = Rulings(decisions, estate, knowledge)
+        assessor = Assessor(knowledge, rulings, job.max_age_days)
+        result = assessor.assess(members)
+        result.warnings += [*warnings, *rulings.idle(members)]
+        if not last_sync(db)[1]:
+            reason = "a sync is running or was stopped, so the graph may be incomplete"
+            result.unchecked.insert(0, Unchecked(None, None, None, "feed", reason))
+        if comparison:
+            result.changes = comparison.compare(result, assessor.examined, job.owner)
     result.failed = gate.tripped(result, conditions)
     return result
+
+
+def _with_vex(stored: list[Decision], paths: list[Path]) -> list[Decision]:
+    stated, lifted = read_openvex(paths)
+    retractions = {retraction.scope: retraction for retraction in lifted}
+    return stated + [d for d in stored if not (d.scope in retractions and d.is_lifted_by(retractions[d.scope]))]
 
 
 def _owned_by(members: list[Member], owner: str) -> list[Member]:

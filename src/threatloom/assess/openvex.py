@@ -1,7 +1,7 @@
 """Reading OpenVEX statements as decisions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -36,6 +36,7 @@ class _Statement(Struct):
     products: list[_Product | str] = []
     subcomponents: list[_Product | str] = []
     timestamp: str = ""
+    last_updated: str = ""
     justification: str | None = None
     impact_statement: str = ""
     status_notes: str = ""
@@ -48,9 +49,14 @@ class _Document(Struct):
     timestamp: str = ""
 
 
-def read_openvex(path: Path) -> tuple[list[Decision], list[Decision]]:
+def read_openvex(paths: Iterable[Path]) -> tuple[list[Decision], list[Decision]]:
     """The scopes whose last statement is "not affected", and those whose last statement takes that back."""
-    latest: dict[tuple[str, str, str], tuple[Decision, bool]] = {}
+    statements = sorted((each for path in paths for each in _read(path)), key=lambda each: each[0].made)
+    latest = {decision.scope: (decision, spared) for decision, spared in statements}.values()
+    return [d for d, spared in latest if spared], [d for d, spared in latest if not spared]
+
+
+def _read(path: Path) -> Iterator[tuple[Decision, bool]]:
     place = ""
     try:
         for file in documents(path):
@@ -58,13 +64,9 @@ def read_openvex(path: Path) -> tuple[list[Decision], list[Decision]]:
             document = msgspec.json.decode(file.read(), type=_Document)
             for number, statement in enumerate(document.statements, 1):
                 place = f"statement {number}: "
-                for decision in _decisions(statement, document):
-                    scope = (decision.vulnerability, decision.asset, decision.component)
-                    if scope not in latest or latest[scope][0].made <= decision.made:
-                        latest[scope] = decision, statement.status == "not_affected"
-    except (ValueError, msgspec.DecodeError, RecursionError, InputError) as error:
+                yield from ((d, statement.status == "not_affected") for d in _decisions(statement, document))
+    except (ValueError, OverflowError, msgspec.DecodeError, RecursionError, InputError) as error:
         raise InputError(f"{path}: {place}{error}") from error
-    return [d for d, spared in latest.values() if spared], [d for d, spared in latest.values() if not spared]
 
 
 def _decisions(statement: _Statement, document: _Document) -> Iterator[Decision]:
@@ -73,15 +75,18 @@ def _decisions(statement: _Statement, document: _Document) -> Iterator[Decision]
     reason = statement.impact_statement or (statement.justification or "").replace("_", " ")
     if statement.status == "not_affected" and not (reason and statement.products):
         raise ValueError("not_affected needs products, and a justification or an impact statement")
+    if statement.justification and statement.justification not in vex.JUSTIFICATIONS:
+        raise ValueError(f"{statement.justification!r} is not one of OpenVEX's justifications")
     named = statement.vulnerability
     names = [named] if isinstance(named, str) else [named.name, *named.aliases]
-    cves = [name.upper() for name in names if is_cve(name.upper())]
+    names = [name.rpartition("/")[2] for name in names]  # some authors give the flaw's web page
+    cves = {name.upper() for name in names if is_cve(name.upper())}
     ours = _OUR_NOTES.fullmatch(statement.status_notes)
     for product in statement.products:
         parts = (product.subcomponents if isinstance(product, _Product) else []) or statement.subcomponents
         for asset, component in _scopes(_identifier(product), list(map(_identifier, parts))):
             yield Decision(
-                vulnerability=cves[0] if len(cves) == 1 else names[0],
+                vulnerability=min(cves) if len(cves) == 1 else names[0],
                 status="not_affected",
                 asset=asset,
                 component=component,
@@ -89,7 +94,7 @@ def _decisions(statement: _Statement, document: _Document) -> Iterator[Decision]
                 author=ours[1] if ours else document.author,
                 justification=statement.justification,
                 expires=ours[2] if ours else None,
-                made=utc(statement.timestamp or document.timestamp),
+                made=utc(statement.last_updated or statement.timestamp or document.timestamp),
             )
 
 
@@ -97,16 +102,17 @@ def _identifier(product: _Product | str) -> str:
     if isinstance(product, str):
         return product
     known = product.identifiers
-    if not (identifier := known.get("purl") or known.get("cpe23") or known.get("cpe22") or product.id):
+    purl = known.get("purl") or (product.id if product.id.startswith("pkg:") else "")
+    if not (identifier := purl or known.get("cpe23") or known.get("cpe22") or product.id):
         raise ValueError("a product has neither an @id nor identifiers")
     return identifier
 
 
 def _scopes(product: str, parts: list[str]) -> Iterator[tuple[str, str]]:
-    """A product with subcomponents is an asset; a package or CPE without them is a component, wherever it is."""
+    """A product with subcomponents is an asset; a package or CPE without them is that thing, wherever it is."""
     if product.startswith("pkg:"):
         PackageURL.from_string(product)
-    if not parts and product.startswith(("pkg:", "cpe:")) and not product.startswith(("pkg:oci/", "pkg:docker/")):
+    if not parts and product.startswith(("pkg:", "cpe:")) and not product.startswith(vex.IMAGE_PURLS):
         yield "*", product
         return
     for part in parts or [""]:

@@ -83,7 +83,7 @@ class Step(Struct, gc=False):
 
 
 class Action(Struct):
-    """The same step on several assets of one owner."""
+    """One owner's steps that take a component to the same release branch, as one."""
 
     owner: str | None
     component: str
@@ -99,6 +99,13 @@ class Action(Struct):
     on_branch: str | None
     on_branch_clears: int
     doubt: str | None
+    component_id: str = ""
+    components: list[str] = []
+    """Every name that the inventories give it, and the other packages built from the same source."""
+    upgrade_to: str | None = None
+    """`on_branch` where there is one, else `fixed_in`."""
+    left_open: list[str] = []
+    """The flaws that `on_branch` does not clear."""
 
 
 class System(Struct):
@@ -118,6 +125,8 @@ class Unchecked(Struct, gc=False):
     version: str | None
     kind: UncheckedKind
     reason: str
+    feed: str | None = None
+    """A feed's name, followed by that of its part where only that is meant."""
 
 
 class Cleared(Struct, gc=False):
@@ -141,6 +150,14 @@ class Decided(Struct, gc=False):
     expires: str | None
 
 
+class Scan(Struct, frozen=True):
+    """One inventory's look at an asset."""
+
+    format: str
+    scanned: str | None
+    coverage: str
+
+
 class AssetSummary(Struct):
     name: str
     files: list[str]
@@ -159,6 +176,9 @@ class AssetSummary(Struct):
     image: str | None
     listed: bool | None
     """Whether the table of assets has it; None without such a table."""
+    kind: str = "host"
+    """Or image, application, or file where the inventory gives no name of its own."""
+    scans: tuple[Scan, ...] = ()
 
 
 class Gone(Struct, gc=False):
@@ -175,6 +195,9 @@ class Gone(Struct, gc=False):
     reason: str
     scanner: str | None
     sources: tuple[str, ...]
+    component_id: str
+    scans: tuple[Scan, ...]
+    """The asset's scans when it was last seen. Only their like can show that it is fixed."""
 
 
 class Changes(Struct):
@@ -199,6 +222,8 @@ class Assessment(Struct, kw_only=True):
     assets: list[AssetSummary] = []
     feeds: list[Feed] = []
     warnings: list[str] = []
+    omitted: list[str] = []
+    """Which lists were shortened because the estate is large."""
     failed: list[str] = []
     """Which of the `fail_on` conditions tripped."""
     changes: Changes | None = None
@@ -207,3 +232,8 @@ class Assessment(Struct, kw_only=True):
     cleared: list[Cleared] = []
     findings: list[Finding] = []
     """Most urgent first."""
+
+    @property
+    def blind(self) -> bool:
+        """Whether nothing could be checked, so that having no findings means nothing."""
+        return not (self.findings or self.decided or any(asset.checked for asset in self.assets))

@@ -1,7 +1,7 @@
 """One assessment, from the estate's members to the ranked answer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -9,17 +9,30 @@ from msgspec.structs import replace
 from threatloom.assess import blind_spots
 from threatloom.assess.advice import Advice, advise, finding_of
 from threatloom.assess.decisions import Rulings
-from threatloom.assess.estate import Member
 from threatloom.assess.examine import Examination
-from threatloom.assess.fleet import group_steps, step_urgency
+from threatloom.assess.fleet import Task, group_tasks, step_urgency
 from threatloom.assess.holdings import Holdings
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.labels import product_name
+from threatloom.assess.member import Member
 from threatloom.assess.ranking import urgency
-from threatloom.assess.report import Assessment, AssetSummary, Cleared, Decided, Finding, Step, System, Unchecked
+from threatloom.assess.report import (
+    Assessment,
+    AssetSummary,
+    Cleared,
+    Decided,
+    Finding,
+    Scan,
+    Step,
+    System,
+    Unchecked,
+)
 from threatloom.ontology.times import now
 
 MAX_FINDINGS_BY_NAME = 100_000
 """Past this, matches on a system's name alone are findings only if exploited. `systems` always has them all."""
+MAX_CLEARED = 100_000
+"""Past this, what is cleared on many like assets is listed for one of them."""
 
 
 class Assessor:
@@ -31,10 +44,11 @@ class Assessor:
         self._result = Assessment(generated=now()[:19] + "Z", feeds=knowledge.feeds)
         self._today = self._result.generated[:10]
         self._advise = cache(lambda found, value, held: advise(found, value, held, knowledge, self._today))
-        self._advised: dict[Advice, list[Member]] = defaultdict(list)
+        self._advised: dict[tuple[Examination, Advice], list[Member]] = defaultdict(list)
+        self._clearing: dict[Examination, list[Member]] = defaultdict(list)
         self._reopened: dict[tuple[str, str, str], str] = {}
-        self.checked: dict[str, dict[str, bool]] = {}
-        """Each asset's components by name, and whether they could be checked."""
+        self.examined: dict[str, list[Examination]] = {}
+        """Each asset's components."""
 
     def assess(self, members: Sequence[Member]) -> Assessment:
         result = self._result
@@ -42,29 +56,29 @@ class Assessor:
             self._add(member)
         result.unchecked[:0] = blind_spots.of_feeds(result.feeds, self._holdings.parts_used)
         self._list_findings()
-        result.plan = self._steps("plan")
-        result.actions = group_steps(result.plan)
-        result.confirm = group_steps(self._steps("confirm"))
-        result.no_fix = group_steps(self._steps("no_fix"))
+        self._list_cleared()
+        tasks = self._tasks(lambda advice: advice.plan)
+        result.plan = [replace(t.step, asset=m.name, owner=m.owner or None) for t in tasks for m in t.members]
+        result.actions = group_tasks(tasks)
+        result.confirm = group_tasks(self._tasks(lambda advice: advice.confirm))
+        result.no_fix = group_tasks(self._tasks(lambda advice: advice.no_fix))
         result.systems = self._systems()
         return result
 
     def _add(self, member: Member) -> None:
         result, name = self._result, member.name
         result.unchecked += blind_spots.of_member(member, self._max_age_days)
-        checked = self.checked[name] = {}
-        total = gaps = affected = possible = 0
-        for found in self._holdings.examinations(sighting.asset for sighting in member.sightings):
-            total += 1
-            checked[found.name] = checked.get(found.name, True) and not found.gap
+        examined = self.examined[name] = list(self._holdings.examinations(s.asset for s in member.sightings))
+        gaps = affected = possible = 0
+        for found in examined:
             if found.gap:
                 gaps += 1
                 result.unchecked.append(Unchecked(name, found.name, found.version or None, *found.gap))
             if found.cleared:
-                result.cleared += [Cleared(name, found.name, found.version, *item) for item in found.cleared.items()]
+                self._clearing[found].append(member)
             if found.matches:
                 advice = self._advise(found, member.value, self._held(member, found))
-                self._advised[advice].append(member)
+                self._advised[found, advice].append(member)
                 affected += advice.affected
                 possible += len(advice.findings) + len(advice.by_name) - advice.affected
         result.assets.append(
@@ -74,8 +88,8 @@ class Assessor:
                 sorted({sighting.format for sighting in member.sightings}),
                 member.scanned or None,
                 member.coverage,
-                total,
-                total - gaps,
+                len(examined),
+                len(examined) - gaps,
                 affected,
                 possible,
                 member.value,
@@ -85,12 +99,18 @@ class Assessor:
                 member.addresses,
                 member.image or None,
                 member.listed,
+                member.kind,
+                tuple(
+                    Scan(s.format, s.asset.scanned or None, s.asset.coverage)
+                    for s in member.sightings
+                    if s.asset.components or s.asset.coverage != "full"
+                ),
             )
         )
 
     def _held(self, member: Member, found: Examination) -> frozenset[str]:
         held = set()
-        for match, decision, reopened in self._rulings.about(member, found, self._knowledge):
+        for match, decision, reopened in self._rulings.about(member, found):
             if reopened:
                 self._reopened[member.name, found.name, match.flaw] = reopened
                 continue
@@ -104,14 +124,14 @@ class Assessor:
 
     def _list_findings(self) -> None:
         result = self._result
-        by_name = sum(len(advice.by_name) * len(members) for advice, members in self._advised.items())
+        by_name = sum(len(advice.by_name) * len(members) for (_, advice), members in self._advised.items())
         if cut := by_name > MAX_FINDINGS_BY_NAME:
-            result.warnings.append(
+            result.omitted.append(
                 f"{by_name:,} flaws match only a system's name. `findings` has the exploited ones, and `systems` all"
             )
         shared: list[tuple[Finding, list[Member]]] = [
             (finding, members)
-            for advice, members in self._advised.items()
+            for (_, advice), members in self._advised.items()
             for finding in (*advice.findings, *(f for f in advice.by_name if f.exploited or not cut))
         ]
         shared.sort(key=lambda entry: urgency(entry[0]))
@@ -120,32 +140,34 @@ class Assessor:
             for finding, members in shared
             for member in members
         ]
-        for finding in result.findings if self._reopened else ():
-            finding.reopened = self._reopened.get((finding.asset, finding.component, finding.vulnerability))
+        flaws = {flaw for _, _, flaw in self._reopened}
+        for finding in result.findings if flaws else ():
+            if finding.vulnerability in flaws:
+                finding.reopened = self._reopened.get((finding.asset, finding.component, finding.vulnerability))
 
-    def _steps(self, which: str) -> list[Step]:
-        shared = [(step, members) for advice, members in self._advised.items() for step in getattr(advice, which)]
-        shared.sort(key=lambda entry: step_urgency(entry[0]))
-        return [
-            replace(step, asset=member.name, owner=member.owner or None)
-            for step, members in shared
-            for member in members
+    def _list_cleared(self) -> None:
+        total = sum(len(found.cleared) * len(members) for found, members in self._clearing.items())
+        if cut := total > MAX_CLEARED:
+            self._result.omitted.append(f"{total:,} matches are cleared. `cleared` has one asset for each version")
+        self._result.cleared = [
+            Cleared(member.name, found.name, found.version, flaw, reason)
+            for found, members in self._clearing.items()
+            for member in (members[:1] if cut else members)
+            for flaw, reason in found.cleared.items()
         ]
+
+    def _tasks(self, steps: Callable[[Advice], list[Step]]) -> list[Task]:
+        tasks = (Task(step, found, ms) for (found, advice), ms in self._advised.items() for step in steps(advice))
+        return sorted(tasks, key=lambda task: step_urgency(task.step))
 
     def _systems(self) -> list[System]:
         groups: dict[tuple[object, ...], System] = {}
-        for advice, members in self._advised.items():
+        for (_, advice), members in self._advised.items():
             if findings := sorted(advice.by_name, key=urgency):
                 first, flaws = findings[0], [finding.vulnerability for finding in findings]
                 reason = first.why_matched.rpartition("; but ")[2]
-                new = System(
-                    first.component,
-                    first.version,
-                    reason,
-                    [],
-                    flaws,
-                    [f.vulnerability for f in findings if f.exploited],
-                )
-                system = groups.setdefault((first.component, first.version, frozenset(flaws)), new)
+                exploited = [finding.vulnerability for finding in findings if finding.exploited]
+                new = System(product_name(first.component, first.version), first.version, reason, [], flaws, exploited)
+                system = groups.setdefault((new.component, new.version, frozenset(flaws)), new)
                 system.assets += [member.name for member in members]
         return sorted(groups.values(), key=lambda s: (-len(s.exploited), -len(s.assets), s.component, s.version))

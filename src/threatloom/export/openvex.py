@@ -29,14 +29,14 @@ def openvex_document(decisions: list[Decision]) -> dict[str, object]:
 
 
 def _statement(decision: Decision) -> dict[str, object]:
-    product: dict[str, object] = {"@id": vex.to_iri(vex.ASSET, decision.asset)}
+    product = vex.to_product(vex.ASSET, decision.asset)
     if decision.asset == "*" and decision.component.startswith("pkg:"):
-        product = {"@id": decision.component}
+        product = vex.to_product(vex.COMPONENT, decision.component)
     elif decision.component:
-        product["subcomponents"] = [{"@id": vex.to_iri(vex.COMPONENT, decision.component)}]
+        product["subcomponents"] = [vex.to_product(vex.COMPONENT, decision.component)]
     statement = {
         "vulnerability": {"name": decision.vulnerability},
-        "timestamp": decision.made + "Z",
+        "timestamp": (decision.made or now()) + "Z",
         "products": [product],
         "status": "not_affected",
         "justification": decision.justification,

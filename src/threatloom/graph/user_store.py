@@ -1,10 +1,13 @@
 """The second file: what users enter themselves. It is keyed by public ids, so it outlasts any rebuild of the graph."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from threatloom.errors import InputError
 from threatloom.graph import database
@@ -37,7 +40,7 @@ class Decision(Struct, kw_only=True):
     vulnerability: str
     status: Literal["not_affected", "accepted"]
     asset: str
-    """A name, address or image; * stands for any run of characters."""
+    """A name, address or image, or an image's or application's purl; * stands for any run of characters."""
     component: str = ""
     """A name, a product's id or a purl; empty for all of the asset's. A purl with a version means that version."""
     reason: str
@@ -51,9 +54,16 @@ class Decision(Struct, kw_only=True):
     made: str = ""
     withdrawn: str | None = None
 
+    @property
+    def scope(self) -> tuple[str, str, str]:
+        return self.vulnerability, self.asset, self.component
+
+    def is_lifted_by(self, retraction: "Decision") -> bool:
+        """`retraction` says that the same scope is affected after all."""
+        return self.status == "not_affected" and self.made <= retraction.made
+
 
 _FIELDS = Decision.__struct_fields__
-_SCOPE = "vulnerability = :vulnerability AND asset = :asset AND component = :component"
 
 
 class UserStore:
@@ -62,38 +72,61 @@ class UserStore:
 
     def decisions(self, *, withdrawn: bool = False) -> list[Decision]:
         with database.reading(self.path, USER_FILE) as db:
-            rows = db.execute(
-                f"SELECT {', '.join(_FIELDS)} FROM decision WHERE withdrawn IS NULL OR ? ORDER BY id", [withdrawn]
-            )
-            return [Decision(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+            return _read(db, withdrawn=withdrawn)
 
-    def record(self, decisions: list[Decision], lifted: list[Decision] | None = None) -> list[Decision]:
-        """Store each one in place of any earlier one of the same scope, and withdraw those in the scopes of `lifted`.
+    def record(self, decision: Decision) -> Decision:
+        """Store it in place of any other of the same scope."""
+        with self._changing() as db:
+            return _replace(db, decision)
 
-        One that is older than the standing one, or says just the same, changes nothing.
+    def merge(self, decisions: list[Decision], lifted: list[Decision]) -> list[Decision]:
+        """Store others' dated statements, and withdraw those in the scopes of `lifted`. Return all that changed.
+
+        A statement that is no newer than the standing decision changes nothing.
         """
-        stored = []
-        with database.writing(self.path, USER_FILE) as db:
-            db.execute("BEGIN IMMEDIATE")
-            withdraw = f"UPDATE decision SET withdrawn = :now WHERE {_SCOPE} AND withdrawn IS NULL AND made <= :made"
-            for decision in lifted or ():
-                db.execute(f"{withdraw} AND status = 'not_affected'", msgspec.structs.asdict(decision) | {"now": now()})
+        changed = []
+        with self._changing() as db:
+            standing = {decision.scope: decision for decision in _read(db, withdrawn=False)}
+            for decision in lifted:
+                if (held := standing.get(decision.scope)) and held.is_lifted_by(decision):
+                    changed.append(_withdraw(db, held))
             for decision in decisions:
-                fields = msgspec.structs.asdict(decision) | {"id": None, "now": now()}
-                known = f"""SELECT 1 FROM decision WHERE {_SCOPE} AND withdrawn IS NULL
-                            AND (made > :made OR (made = :made AND status = :status AND reason = :reason))"""
-                if not db.execute(known, fields).fetchone():
-                    db.execute(withdraw, fields)
-                    insert = f"INSERT INTO decision ({', '.join(_FIELDS)}) VALUES (:{', :'.join(_FIELDS)})"
-                    stored.append(msgspec.structs.replace(decision, id=db.execute(insert, fields).lastrowid))
-            db.execute("COMMIT")
-        return stored
+                if not (held := standing.get(decision.scope)) or held.made < decision.made:
+                    changed.append(_replace(db, decision))
+        return changed
 
     def withdraw(self, number: int) -> Decision:
-        standing = next((decision for decision in self.decisions() if decision.id == number), None)
-        if not standing:
-            raise InputError(f"there is no standing decision {number}; `threatloom decisions` lists them")
-        standing.withdrawn = now()
+        with self._changing() as db:
+            if standing := next((decision for decision in _read(db, withdrawn=False) if decision.id == number), None):
+                return _withdraw(db, standing)
+        raise InputError(f"there is no standing decision {number}; `threatloom decisions` lists them")
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
         with database.writing(self.path, USER_FILE) as db:
-            db.execute("UPDATE decision SET withdrawn = ? WHERE id = ?", [standing.withdrawn, number])
-        return standing
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.execute("COMMIT")
+
+
+def _read(db: sqlite3.Connection, *, withdrawn: bool) -> list[Decision]:
+    rows = db.execute(
+        f"SELECT {', '.join(_FIELDS)} FROM decision WHERE withdrawn IS NULL OR ? ORDER BY id", [withdrawn]
+    )
+    return [Decision(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+
+
+def _replace(db: sqlite3.Connection, decision: Decision) -> Decision:
+    db.execute(
+        """UPDATE decision SET withdrawn = ?
+           WHERE vulnerability = ? AND asset = ? AND component = ? AND withdrawn IS NULL""",
+        [now(), *decision.scope],
+    )
+    insert = f"INSERT INTO decision ({', '.join(_FIELDS)}) VALUES (:{', :'.join(_FIELDS)})"
+    return replace(decision, id=db.execute(insert, asdict(decision) | {"id": None}).lastrowid)
+
+
+def _withdraw(db: sqlite3.Connection, decision: Decision) -> Decision:
+    ended = replace(decision, withdrawn=now())
+    db.execute("UPDATE decision SET withdrawn = ? WHERE id = ?", [ended.withdrawn, ended.id])
+    return ended

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from ipaddress import ip_address
+from urllib.parse import unquote
 
 from threatloom.assess.inventories.components import real_version
-from threatloom.assess.inventories.model import Asset, Inventory
+from threatloom.assess.inventories.model import Asset, Component, Inventory
 from threatloom.ontology.times import utc
 
 # What a scan of the working folder, a mounted volume or the local machine is called, whatever it holds.
@@ -16,6 +17,10 @@ _GENERIC = re.compile(
     r"|go\.(mod|sum)|package(-lock)?\.json|pom\.xml|requirements\.txt|\w+\.lock",
     re.IGNORECASE,
 )
+
+
+def is_generic_host(name: str) -> bool:
+    return name.lower().partition(".")[0].strip("/") in ("", "-", "localhost", "unknown", "n/a", "none")
 
 
 def file_asset(file: str) -> Asset:
@@ -40,6 +45,18 @@ def image_asset(file: str, name: str, tag: str = "", time: str = "") -> Asset:
     return asset
 
 
+def identify(asset: Asset, itself: Component) -> None:
+    """Keep what an SBOM says of its own subject, since VEX statements name an asset by that."""
+    if asset.image:
+        asset.digests = digests_in(itself.version, itself.purl)
+    else:
+        asset.version, asset.purl, asset.cpe = itself.version, itself.purl, next(iter(itself.cpes), "")
+
+
+def digests_in(*texts: object) -> list[str]:
+    return sorted(set(re.findall(r"sha256:[0-9a-f]+", unquote(str(texts)))))
+
+
 def host_asset(file: str, names: Sequence[str], addresses: Sequence[str]) -> Asset:
     """A host under its first name, else its first address. Loopback names and addresses are every host's."""
     hostnames: dict[str, str] = {}
@@ -48,7 +65,7 @@ def host_asset(file: str, names: Sequence[str], addresses: Sequence[str]) -> Ass
         try:
             address = ip_address(name)
         except ValueError:
-            if name.lower().partition(".")[0] != "localhost":
+            if not is_generic_host(name):
                 hostnames.setdefault(name.lower(), name)
         else:
             if not address.is_loopback:

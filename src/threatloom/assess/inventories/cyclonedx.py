@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from msgspec import Raw, Struct, field, json
 
 from threatloom.assess.inventories import findings
-from threatloom.assess.inventories.assets import image_asset, inventory, scanned_asset
+from threatloom.assess.inventories.assets import identify, image_asset, inventory, scanned_asset
 from threatloom.assess.inventories.components import Role, component
 from threatloom.assess.inventories.decoding import decode_json, records
 from threatloom.assess.inventories.linux import Origin, full_version
@@ -104,6 +104,7 @@ def read_json(file: str, data: bytes) -> Inventory:
     releases = {_component(entry, "").release for entry in (subject, *entries) if entry.type == "operating-system"}
     release = releases.pop() if len(releases) == 1 else ""
     itself = _component(subject, release)
+    identify(asset, itself)
     if (itself.version and (itself.purl or itself.cpes) and subject.type != "container") or itself.role == "os":
         asset.components.append(itself)
     by_ref = {subject.ref or "": itself}

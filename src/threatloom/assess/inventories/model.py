@@ -1,5 +1,6 @@
 """What an inventory says, whichever tool or person wrote it."""
 
+import re
 from ipaddress import IPv4Network, IPv6Network
 from typing import Literal
 
@@ -81,6 +82,17 @@ class Asset(Struct):
     value: AssetValue | None = None
     owner: str = ""
     zone: str = ""
+    version: str = ""
+    """An application's own, as are `purl` and `cpe`."""
+    purl: str = ""
+    cpe: str = ""
+    digests: list[str] = field(default_factory=list)
+    """An image's, each as sha256:..."""
+
+    @property
+    def package(self) -> str:
+        """Its purl without the version."""
+        return re.split(r"(?<!/)@|[?#]", self.purl)[0]
 
 
 class Inventory(Struct):

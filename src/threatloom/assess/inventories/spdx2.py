@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field, json
 
-from threatloom.assess.inventories.assets import image_asset, inventory, scanned_asset
+from threatloom.assess.inventories.assets import identify, image_asset, inventory, scanned_asset
 from threatloom.assess.inventories.components import Role, component
 from threatloom.assess.inventories.decoding import decode_json, records
 from threatloom.assess.inventories.linux import Origin
@@ -130,6 +130,8 @@ def describe(file: str, sbom: Sbom, packages: list[Package]) -> Asset:
     subjects = [package for package in packages if package.id in described]
     subject = subjects[0] if len(subjects) == 1 else None
     asset = _asset(file, subject or Package(name=sbom.name), sbom.creation.created or "")
+    if subject:
+        identify(asset, _component(subject, Origin(), False))
 
     by_syft = any("syft" in creator.lower() for creator in sbom.creation.creators or ())
     # Syft's early releases wrote neither qualifier, so there a missing `upstream` says nothing

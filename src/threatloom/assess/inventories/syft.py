@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from threatloom.assess.inventories.assets import image_asset, inventory, scanned_asset
+from threatloom.assess.inventories.assets import digests_in, image_asset, inventory, scanned_asset
 from threatloom.assess.inventories.components import component
 from threatloom.assess.inventories.decoding import decode_json, records
 from threatloom.assess.inventories.linux import Origin
@@ -87,6 +87,7 @@ def scanned(file: str, report: Report) -> tuple[Asset, str]:
         asset = image_asset(
             file, str(tags[0]) if isinstance(tags, list) and tags and not is_reference else typed, "", time
         )
+        asset.digests = digests_in(*map(details.get, ("imageID", "manifestDigest", "repoDigests")))
     else:
         asset = scanned_asset(file, source.name or (source.target if isinstance(source.target, str) else ""), time)
     name, version = distro.id or distro.name, distro.version_id or distro.version

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from threatloom.assess.inventories import cells, sheets
-from threatloom.assess.inventories.assets import file_asset, inventory
+from threatloom.assess.inventories.assets import file_asset, inventory, is_generic_host
 from threatloom.assess.inventories.columns import INVENTORY
 from threatloom.assess.inventories.components import component
 from threatloom.assess.inventories.linux import Origin, system_release
@@ -90,7 +90,8 @@ class _Table:
     def _describe(self, row: Row, *host: object) -> Asset:
         name, system, system_version, address, zone, value, owner, scanned = host
         addresses = [str(network[0]) for network in cells.networks(address) if network.num_addresses == 1]
-        asset = self._named(cells.text(name) or next(iter(addresses), ""), row)
+        typed = cells.text(name)
+        asset = self._named(addresses[0] if addresses and is_generic_host(typed) else typed, row)
         asset.addresses = list(dict.fromkeys([*asset.addresses, *addresses]))
         asset.value = max(asset.value, cells.value(value), key=_VALUE_ORDER.index)
         asset.zone = self._agreed(asset.zone, cells.text(zone), f"{row.place}: the zone of {asset.name}")

@@ -5,7 +5,7 @@ import re
 from msgspec import Raw, Struct, field
 
 from threatloom.assess.inventories import findings
-from threatloom.assess.inventories.assets import image_asset, inventory, scanned_asset
+from threatloom.assess.inventories.assets import digests_in, image_asset, inventory, scanned_asset
 from threatloom.assess.inventories.components import component
 from threatloom.assess.inventories.decoding import decode_json, records
 from threatloom.assess.inventories.linux import Origin, full_version
@@ -78,6 +78,8 @@ class _System(Struct, rename="pascal"):
 
 class _Metadata(Struct):
     system: _System | None = field(default=None, name="OS")
+    image_id: str | None = field(default=None, name="ImageID")
+    digests: list[str] | None = field(default=None, name="RepoDigests")
 
 
 class _Report(Struct, rename="pascal"):
@@ -106,6 +108,7 @@ def read_list(file: str, data: bytes) -> Inventory:
 def _inventory(file: str, report: _Report) -> Inventory:
     if report.artifact_type == "container_image":
         asset = image_asset(file, report.artifact_name, time=report.created_at)
+        asset.digests = digests_in(report.metadata.image_id, report.metadata.digests) if report.metadata else []
     else:
         asset = scanned_asset(file, report.artifact_name, report.created_at)
     built_for = ""
