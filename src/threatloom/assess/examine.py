@@ -1,6 +1,7 @@
 """Everything that matches one component, from the graph and from its scanner. Like components are examined once."""
 
 from functools import cache
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,10 +13,11 @@ from threatloom.assess.matching import match
 from threatloom.assess.report import UncheckedKind
 from threatloom.assess.subject import Answers, Match, Subject
 from threatloom.assess.surroundings import Surroundings
-from threatloom.assess.systems import is_kernel_headers, is_patched_in_place
+from threatloom.assess.systems import NO_PATCH_LEVEL, is_kernel_headers, is_patched_in_place
 from threatloom.assess.windows import is_windows, match_windows
 from threatloom.ontology.facts import Span
 from threatloom.ontology.ranges import Ranges
+from threatloom.ontology.versions import Version
 
 HEADERS = "this package holds the kernel's headers or tools, not a running kernel"
 
@@ -53,6 +55,9 @@ class Examiner:
             if subject.guessed and reported:
                 continue  # the scanner had better data than a like name
             answers = self._ask(subject, around)
+            if subject.if_exploited and subject.targets != identity.subjects[0].targets:
+                settled = self._knowledge.dossier(identity.subjects[0].targets, "").statements
+                answers.matches = {flaw: each for flaw, each in answers.matches.items() if flaw not in settled}
             _merge(found, answers, upstream=subject.upstream)
             if not (subject.guessed or subject.upstream):
                 gaps.append(self._version_gap(subject))
@@ -72,6 +77,8 @@ class Examiner:
         if identity.id.startswith("pkg:") and is_kernel_headers(name):
             matches = [replace(m, verdict="possible", why=f"{m.why}; but {HEADERS}", by_name=True) for m in matches]
         gap = identity.gap or (gaps[0] if all(gaps) and gaps else None)
+        if reported and not identity.id and not version:
+            gap = None  # only a peg for a scanner's findings, such as a port
         shown = version or next((subject.version for subject in identity.subjects), "")
         return Examination(name, shown, identity.id, matches, found.cleared, gap)
 
@@ -86,7 +93,7 @@ class Examiner:
         if is_windows(subject):
             return None if subject.version else ("patch-level", "give its full build, such as 10.0.17763.5458")
         if is_patched_in_place(subject):
-            return "patch-level", "a release's name does not show which patches are installed"
+            return "patch-level", NO_PATCH_LEVEL
         if subject.installed or subject.version == "-":
             return None
         known = self._knowledge.dossier(subject.targets, subject.release).statements
@@ -104,14 +111,16 @@ class Examiner:
         subject = next((s for s in identity.subjects if not s.guessed), Subject((identity.id or ":",), version))
         scheme, installed = subject.scheme, subject.installed
         parsed = filter(None, map(scheme.parse, finding.fixed_in))
-        fixes = tuple(fix for fix in parsed if installed and (scheme.compare(fix, installed) or 0) > 0)
+        fixes = tuple(
+            sorted((f for f in parsed if installed and scheme.compare(f, installed) == 1), key=lambda f: f.key)
+        )
 
         why = f"{finding.scanner} reports it"
         if finding.doubt:
             why += f"; but {finding.doubt}"
         if overruled := found.cleared.pop(flaw, None):
             why += f", although {overruled}"
-        ranges = (Ranges(scheme, [Span(before=fix.text) for fix in fixes]),) if fixes else ()
+        ranges = (Ranges(scheme, _spans_before(fixes)),) if fixes else ()
         verdict = "possible" if finding.doubt else "affected"
         theirs = Match(flaw, verdict, why, (finding.scanner,), aliases, ranges, fixes, subject, reported=finding)  # type: ignore[arg-type]
         ours = found.matches.get(flaw)
@@ -137,6 +146,18 @@ def _merge(found: Answers, answers: Answers, *, upstream: bool) -> None:
         found.cleared = {flaw: why for flaw, why in found.cleared.items() if flaw in answers.matches}
     else:
         found.cleared |= answers.cleared
+
+
+def _spans_before(fixes: tuple[Version, ...]) -> list[Span]:
+    """A scanner lists one fix for each branch. The first is the installed one's."""
+    starts = [
+        "",
+        *(
+            ".".join(map(str, fix.numbers[: 1 + (fix.numbers[0] == earlier.numbers[0])]))
+            for earlier, fix in pairwise(fixes)
+        ),
+    ]
+    return [Span(since=start, before=fix.text) for start, fix in zip(starts, fixes, strict=True)]
 
 
 def _joined(first: Match, second: Match) -> Match:

@@ -49,8 +49,21 @@ class Holdings:
                 self.parts_used.add(identity.subjects[0].release if kind in DISTRIBUTION_TYPES else kind)
 
         around = _surroundings([entry[:2] for entry in distinct.values()], system_names)
+        packaged = [
+            entry for entry in distinct.values() if release and any(s.release == release for s in entry[1].subjects)
+        ]
+        # A distribution's name stands in for its packages only while nothing better has checked them.
+        superseded = any(findings or not identity.gap for _, identity, findings in packaged)
         for component, identity, findings in distinct.values():
+            if component.role == "os" and not findings and (_is_family_only(identity) or superseded):
+                continue
             yield self._examiner.examine(component.name, component.version, identity, tuple(findings), around)
+
+
+def _is_family_only(identity: Identity) -> bool:
+    """A system given as just "Linux" or "macOS" settles conditions, and is nothing to check by itself."""
+    versioned = any(subject.version for subject in identity.subjects)
+    return not versioned and bool(identity.keys) and systems.GENERIC_SYSTEMS.keys() >= set(identity.keys)
 
 
 def _surroundings(components: list[tuple[Component, Identity]], system_names: list[str]) -> Surroundings:

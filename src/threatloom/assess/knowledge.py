@@ -2,59 +2,16 @@
 
 import sqlite3
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cache
 
-from msgspec import Struct
-
+from threatloom.assess.dossier import Dossier, Origin, Statement, statements_of
 from threatloom.graph.edges import decode_scopes
-from threatloom.graph.flaws import Flaw, read_flaws
-from threatloom.graph.lookup import by_name_keys, degree, near_names
+from threatloom.graph.flaws import Flaw, fact_value, read_flaws
+from threatloom.graph.lookup import by_name_keys, near_names
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
-from threatloom.ontology.facts import Scope, Span
 from threatloom.ontology.ids import is_cve
-from threatloom.ontology.names import key_of_product
-from threatloom.ontology.ranges import Ranges
-from threatloom.ontology.versions import Scheme, Version, scheme_for
-
-
-class Statement(Struct, gc=False):
-    """One scope, narrowed to one variant of its product."""
-
-    record: str
-    """The CVE or advisory that makes it."""
-    feed: str
-    target: str
-    scope: Scope
-    variant: dict[str, str] | None
-    ranges: Ranges
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return (self.feed, self.scope.by) if self.scope.by else (self.feed,)
-
-    @property
-    def speaker(self) -> str:
-        return {"cna": "the CNA", "cisa": "CISA"}.get(self.scope.by) or ("NVD" if self.feed == "nvd" else self.record)
-
-
-class Dossier:
-    """All the statements about one thing, by flaw."""
-
-    def __init__(self, statements: dict[str, list[Statement]]) -> None:
-        self.statements = statements
-
-    @cached_property
-    def releases(self) -> list[Version]:
-        """Versions known to exist, because they fix something."""
-        own = (s for statements in self.statements.values() for s in statements if not s.scope.by)
-        return sorted({fix.text: fix for s in own for fix in s.ranges.fixes()}.values(), key=lambda fix: fix.key)
-
-    @cached_property
-    def platforms(self) -> frozenset[str]:
-        """The keys of the products that any condition names."""
-        conditions = (c for statements in self.statements.values() for s in statements for c in s.scope.requires)
-        return frozenset(map(key_of_product, {platform.product for choices in conditions for platform in choices}))
+from threatloom.ontology.versions import scheme_for
 
 
 class Knowledge:
@@ -65,6 +22,7 @@ class Knowledge:
         self.covered = {part.name: part for feed in self.feeds if feed.name == "osv" for part in feed.parts}
         self.has_products = any(feed.state != "missing" for feed in self.feeds if feed.name in ("nvd", "cve"))
         self.products = cache(self._products)
+        self.flaw_count = cache(self._count)
         self.dossier = cache(self._dossier)
         self.flaws_of = cache(self._flaws_of)
 
@@ -85,15 +43,38 @@ class Knowledge:
         )
         return {flaw for (flaw,) in rows}
 
-    def _products(self, key: str) -> tuple[str, ...]:
-        """The products that a name key finds, best-known first."""
-        nodes = [node for node in by_name_keys(self._db, [key]) if node.kind == "product"]
-        if len(nodes) > 1:
-            nodes.sort(key=lambda node: -degree(self._db, node.key))
-        return tuple(node.id for node in nodes)
+    def keys_from(self, prefix: str, most: int) -> list[str]:
+        """Product keys that start with `prefix`; none if there are too many for them to be one product's parts."""
+        query = "SELECT DISTINCT key FROM name WHERE key > ?1 AND key < ?1 || '~' LIMIT ?2"
+        keys = [key for (key,) in self._db.execute(query, [prefix, most + 1])]
+        return [key for key in keys if self.products(key)] if len(keys) <= most else []
 
-    def weight(self, product: str) -> int:
-        return degree(self._db, self._db.execute("SELECT id FROM node WHERE key = ?", [product]).fetchone()[0])
+    def remedy(self, flaw: str) -> str | None:
+        """The fix in the CNA's own words."""
+        row = self._db.execute(
+            """SELECT min(value) FROM node JOIN claim ON head = node.id
+               WHERE key = ? AND relation = 'remedy' AND retired IS NULL""",
+            [flaw],
+        ).fetchone()
+        return row[0] and str(fact_value("remedy", row[0]))
+
+    def _products(self, key: str) -> tuple[str, ...]:
+        """The products that a name key finds: first those that NVD names, since their ids are the usual ones."""
+        products = [node.id for node in by_name_keys(self._db, [key]) if node.kind == "product"]
+        if len(products) > 1:
+            products.sort(key=lambda product: -self._count(product, "nvd"))
+        return tuple(products)
+
+    def _count(self, product: str, feed: str | None = None) -> int:
+        """How many statements say that the product is affected."""
+        return int(
+            self._db.execute(
+                """SELECT count(*) FROM node JOIN claim ON tail = node.id
+                   WHERE key = ?1 AND relation = 'affects' AND claim.retired IS NULL
+                   AND (?2 IS NULL OR (SELECT feed FROM record WHERE id = claim.record) = ?2)""",
+                [product, feed],
+            ).fetchone()[0]
+        )
 
     def _flaws_of(self, record: str) -> tuple[str, ...]:
         """The CVEs that an advisory is about; without any, the one id that stands for it and its aliases."""
@@ -121,50 +102,36 @@ class Knowledge:
 
     def _dossier(self, targets: tuple[str, ...], release: str) -> Dossier:
         scheme = scheme_for(targets[0])
-        by_record: dict[str, list[tuple[str, str, Scope]]] = {}
+        by_record: dict[str, list[Statement]] = {}
         relayed: dict[tuple[str, str], str] = {}
-        for record, feed, target, value in self._db.execute(
-            f"""SELECT heads.key, feed, node.key, value FROM node
+        for record, feed, target, published, value in self._db.execute(
+            f"""SELECT heads.key, feed, node.key, published, value FROM node
                 CROSS JOIN claim ON tail = node.id AND relation = 'affects' AND claim.retired IS NULL
                 JOIN node AS heads ON heads.id = head JOIN record ON record.id = claim.record
                 WHERE node.key IN {EACH} ORDER BY heads.key, modified DESC, feed, node.key""",
             [listed(targets)],
         ):
+            origin = Origin(record, feed, target, published)
             for scope in decode_scopes(value) if value else ():
                 if scope.by and relayed.setdefault((record, scope.by), feed) != feed:
                     continue  # NVD and the CVE list both pass on what the CNA says; the newer copy came first
-                if scope.affected and scope.release in ("", release, f"{release}/pro"):
-                    by_record.setdefault(record, []).append((feed, target, scope))
+                if scope.affected and (not scope.release or scope.release in (release, f"{release}/pro")):
+                    by_record.setdefault(record, []).extend(statements_of(origin, scope, scheme))
 
         by_flaw: dict[str, list[Statement]] = {}
-        shared: list[str] = []
-        for record, stated in by_record.items():
+        shared = []
+        for record, statements in by_record.items():
             flaws = self.flaws_of(record)
             if len(flaws) > 1:
                 shared.append(record)
             else:
-                by_flaw.setdefault(flaws[0], []).extend(_statements(record, stated, scheme))
+                by_flaw.setdefault(flaws[0], []).extend(statements)
         # An advisory about one flaw is more exact than one about several, which then speaks for the others.
-        dedicated = set(by_flaw)
+        dedicated = {flaw for flaw, statements in by_flaw.items() if any(not s.scope.by for s in statements)}
         for record in shared:
             rest = [flaw for flaw in self.flaws_of(record) if flaw not in dedicated]
-            statements = _statements(record, by_record[record], scheme)
             for flaw in rest or (() if release else self.flaws_of(record)):
-                by_flaw.setdefault(flaw, []).extend(statements)
+                by_flaw.setdefault(flaw, []).extend(by_record[record])
+        if release:  # paid support matters only where the release itself has no statement
+            by_flaw = {flaw: [s for s in each if "/" not in s.scope.release] or each for flaw, each in by_flaw.items()}
         return Dossier(by_flaw)
-
-
-def _statements(record: str, stated: list[tuple[str, str, Scope]], scheme: Scheme) -> list[Statement]:
-    if any(scope.release and "/" not in scope.release for _, _, scope in stated):
-        stated = [
-            entry for entry in stated if "/" not in entry[2].release
-        ]  # paid support matters only without a free fix
-    statements = []
-    for feed, target, scope in stated:
-        variants: dict[tuple[tuple[str, str], ...], list[Span]] = {}
-        for span in scope.affected:
-            variants.setdefault(tuple(span.variant.items()) if span.variant else (), []).append(span)
-        for spans in variants.values():
-            ranges = Ranges(scheme, spans, scope.unaffected)
-            statements.append(Statement(record, feed, target, scope, spans[0].variant, ranges))
-    return statements

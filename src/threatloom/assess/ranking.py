@@ -8,7 +8,8 @@ from threatloom.graph.flaws import LEVELS, Flaw
 from threatloom.ontology.facts import Cvss, Rating
 from threatloom.ontology.wording import percent
 
-UNSCORED_LIKELIHOOD = 0.01
+UNSCORED_LIKELIHOOD = 0.007
+"""About the median of EPSS."""
 UNSCORED_SEVERITY = LEVELS["medium"]
 RANSOMWARE_WEIGHT = 1.5
 VALUE_WEIGHTS = {"low": 0.5, None: 1, "medium": 1, "high": 2, "critical": 4}

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from threatloom.assess.inventories.model import ScannerFinding
 from threatloom.assess.report import Verdict
-from threatloom.ontology.ranges import Place, Ranges
+from threatloom.ontology.ranges import Ranges, backported_fix
 from threatloom.ontology.versions import Scheme, Version, scheme_for
 
 
@@ -23,12 +23,18 @@ class Subject(Struct, frozen=True, cache_hash=True):
     """Why a match can be no more than `possible`."""
     guessed: bool = False
     """Whether nothing but a like name leads to `targets`."""
+    if_exploited: bool = False
+    """Whether the guess is so loose that only exploited flaws are worth raising."""
     upstream: bool = False
     """Whether it is the project from which a distribution built its package."""
 
     @property
     def scheme(self) -> Scheme:
         return scheme_for(self.targets[0])
+
+    @property
+    def is_package(self) -> bool:
+        return self.targets[0].startswith("pkg:")
 
     @property
     def installed(self) -> Version | None:
@@ -55,8 +61,8 @@ class Match(Struct, gc=False):
     def open_at(self, version: Version) -> bool:
         for ranges in self.ranges:
             own = ranges.scheme.parse(version.text)  # a component may be known both as a package and as a product
-            if not own or ranges.place(own)[0] >= Place.UNKNOWN:
-                return True
+            if not own or ranges.holds(own):
+                return not (own and backported_fix(self.ranges, own))
         return False
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from threatloom.assess.knowledge import Statement
+from threatloom.assess.dossier import Statement
 from threatloom.assess.systems import GENERIC_SYSTEMS, family_of
 from threatloom.ontology.facts import Platform
 from threatloom.ontology.names import key_of_product
@@ -34,12 +34,14 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
                 if None not in answers:
                     return False
                 unknown.append(condition_text(choices))
-        named = statement.scope.platforms or [(statement.variant or {}).get("target_sw", "")]
-        if named != [""] and None not in (families := set(map(family_of, named))):
-            if self.system and self.system not in families:
+        built_for = (statement.variant or {}).get("target_sw", "")
+        if (family := family_of(built_for)) and family != self.system:
+            if self.system:
                 return False
-            if not self.system and not {"windows", "linux"} <= families:
-                unknown.append(some(named, 3, " or "))
+            unknown.append(built_for)
+        named = statement.scope.platforms  # often just those that the CNA tried, so they rule nothing out
+        if self.system and named and not {None, self.system} & set(map(family_of, named)):
+            unknown.append(some(named, 3, " or "))
         return " and ".join(unknown) or True
 
     def _has(self, platform: Platform) -> bool | None:

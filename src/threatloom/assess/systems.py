@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from threatloom.assess.inventories.model import Component
 from threatloom.assess.subject import Subject
 from threatloom.ontology.names import words
 from threatloom.ontology.purl import release
@@ -22,6 +23,13 @@ _FAMILIES = {
 }
 GENERIC_SYSTEMS = {"microsoft:windows": "windows", "linux:kernel": "linux", "apple:macos": "macos"}
 """Product keys that stand for a whole family."""
+
+
+NO_PATCH_LEVEL = "a release's name does not show which patches are installed"
+_SYSTEM_WORDS = frozenset(
+    "alma almalinux alpine canonical centos debian enterprise fedora gnu hat leap linux lts opensuse red redhat rhel "  # noqa: SIM905
+    "rocky server sles suse ubuntu".split()
+)
 
 
 class Distribution(NamedTuple):
@@ -57,6 +65,18 @@ def family_of(name: str) -> str | None:
 def distribution_of(name: str) -> Distribution | None:
     spelt = " ".join(words(name))
     return next((found for pattern, found in _DISTRIBUTIONS.items() if re.search(pattern, spelt)), None)
+
+
+def distribution_named(name: str, component: Component) -> Distribution | None:
+    """The distribution that a component is. A vendor's other products, such as Red Hat Satellite, are not it."""
+    only_system = all(word in _SYSTEM_WORDS or word.isdigit() for word in words(name))
+    return distribution_of(name) if component.role == "os" or only_system else None
+
+
+def is_package_version(version: str, *, marked: bool) -> bool:
+    """Whether a version ends in a distribution's revision. Unless it is `marked` as one's, that must be plain."""
+    shape = r"\S+-\S+" if marked else r"(?:[0-9]+:\S+|\S+-(?:[0-9]\S{0,20}[a-z+~]\S*|r[0-9]+))"
+    return re.fullmatch(shape, version[:200]) is not None
 
 
 def release_of(system: str) -> str:

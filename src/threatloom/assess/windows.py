@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from datetime import date, timedelta
 
+from threatloom.assess.dossier import Dossier, Statement
 from threatloom.assess.inventories.model import Component
-from threatloom.assess.knowledge import Dossier, Knowledge, Statement
+from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.report import Verdict
 from threatloom.assess.subject import Answers, Match, Subject
 from threatloom.ontology.cpe import Cpe
@@ -73,15 +74,16 @@ def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> S
     is_server = bool(found["server"] or year)
     family = f"server{year or ''}" if is_server else (found["client"] or "").replace(".", "")
     release = tag[1] if (tag := _RELEASE.search(text, found.end())) else ""
-    families = [family]
+    releases = [(family, release)]
     for number in _BUILD.findall(text, found.end()):
         desktop, server = _BUILDS.get(int(number), (None, None))
         if known := (server if is_server else desktop) or desktop or server:
-            # Windows 11 calls itself 10.0, and some tools follow it, so the build has the last word.
+            # Windows 11 calls itself 10.0, and some tools follow it, so the build comes first.
+            either = [server] if server and not family else []
+            releases = [known, *either, *(releases if release else ())]
             family, release = known
-            families = [family] + ([server[0]] if server and not is_server and not found["client"] else [])
             break
-    keys = [f"microsoft:windows{each}{suffix}" for each in families for suffix in dict.fromkeys([release, ""])]
+    keys = list({f"microsoft:windows{each}{suffix}": None for each, tag in releases for suffix in (tag, "")})
     if family == "server" and release:
         keys.append("microsoft:windowsserver2016")  # NVD files the half-yearly releases there
     targets = tuple(product for key in keys for product in knowledge.products(key))
@@ -120,35 +122,34 @@ def match_windows(subject: Subject, dossier: Dossier, knowledge: Knowledge) -> A
             answers.cleared[flaw] = f"updates are cumulative, and this build has those of {released[:7]}"
     lack = "no feed gives the build that fixes it" if build else "the inventory gives no full build number"
     for flaw, statement in unbounded.items():
-        why = f"{statement.speaker} names {statement.target}; but {lack}"
+        why = f"{statement.speaker} names {statement.origin.target}; but {lack}"
         answers.matches[flaw] = Match(flaw, "possible", why, statement.sources, subject=subject, by_name=True)
     return answers
 
 
 def _fix(statements: list[Statement], build: Version) -> tuple[Statement, Version] | None:
     """The fixed build within this release: NVD's, else the CNA's, else CISA's."""
-    stated = [
-        (statement, fix)
-        for statement in statements
-        for span in statement.scope.affected
-        if (fix := WINDOWS.parse(span.before)) and fix.line == build.line
-    ]
+    stated = [(statement, fix) for statement in statements for fix in statement.ranges.fixes if fix.line == build.line]
     if not stated:
         return None
-    statement, fix = max(stated, key=lambda pair: (not pair[0].scope.by, pair[0].scope.by == "cna", pair[1].key))
+    # Microsoft may state two builds: a hotpatch or security-only update, then the full one. Either has the fix.
+    statement, fix = max(
+        stated,
+        key=lambda pair: (pair[1].key == build.key, not pair[0].scope.by, pair[0].scope.by == "cna", pair[1].key),
+    )
     own_build = WINDOWS.parse(".".join(map(str, (*build.numbers[:3], fix.numbers[3]))))
     return statement, own_build or fix
 
 
 def _names_release(statement: Statement, subject: Subject, build: Version | None) -> bool:
     release = subject.release
-    specific = bool(release) and release in statement.target
+    specific = bool(release) and release in statement.origin.target
     for span in statement.scope.affected:
         named = _RELEASE.search(f"{span.version} {span.update}".lower())
         if build and not specific and (bound := WINDOWS.parse(span.before)) and bound.line != build.line:
             continue
         if named:
-            if named[1] == release or not (release or "server" in statement.target):
+            if named[1] == release or not (release or "server" in statement.origin.target):
                 return True
         elif specific or span.version != "-" or release in ("", "1507"):
             return True

@@ -16,10 +16,14 @@ _SAME_PRODUCT = {
     "apache:httpd": "apache:httpserver",
     "apache:apache": "apache:httpserver",
     "apache:log4j2": "apache:log4j",
+    "android:android": "google:android",
+    "apple:iosandipados": "apple:iphoneos",
     "apple:macosx": "apple:macos",
     "apple:ios": "apple:iphoneos",
     "canonical:ubuntu": "canonical:ubuntulinux",
     "cisco:adaptivesecurityapplianceasa": "cisco:adaptivesecurityappliance",
+    "cisco:securefirewalladaptivesecurityapplianceasa": "cisco:adaptivesecurityappliance",
+    "cisco:securefirewallthreatdefenseftd": "cisco:firepowerthreatdefense",
     "cisco:asa": "cisco:adaptivesecurityappliance",
     "cisco:ftd": "cisco:firepowerthreatdefense",
     "citrix:adc": "citrix:applicationdeliverycontroller",
@@ -38,12 +42,14 @@ _SAME_PRODUCT = {
     "linux:linux": "linux:kernel",
     "microsoft:iis": "microsoft:internetinformationservices",
     "microsoft:internetinformationserver": "microsoft:internetinformationservices",
+    "mozilla:firefoxesr": "mozilla:firefox",
     "mysql:mysql": "oracle:mysql",
     "netscaler:adc": "citrix:applicationdeliverycontroller",
     "netscaler:gateway": "citrix:gateway",
     "nginx:nginx": "f5:nginx",
     "oracle:java": "oracle:jre",
     "oracle:javase": "oracle:jdk",
+    "oracle:solarisoperatingsystem": "oracle:solaris",
     "oracle:mysqlserver": "oracle:mysql",
     "redhat:rhel": "redhat:enterpriselinux",
     "sun:jdk": "oracle:jdk",
@@ -79,6 +85,8 @@ def product_key(vendor: str, product: str) -> str:
         if prefix == maker:
             parts = parts[count + (parts[count] == "networks" and count + 1 < len(parts)) :]
             break
+    if maker == "microsoft" and parts[:2] == ["exchange", "server"]:
+        del parts[2:]  # Microsoft names each cumulative update as a product, and its builds tell them apart
     if len(parts) > 1 and parts[-1] in ("software", "firmware"):
         parts.pop()
     if maker == "microsoft" and parts[:1] == ["windows"]:

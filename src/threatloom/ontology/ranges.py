@@ -1,6 +1,6 @@
 """Whether a version lies in a set of stated spans. The answer may be that it cannot be told."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from msgspec import Struct
@@ -35,7 +35,7 @@ class Interval(Struct, gc=False):
 class Ranges:
     """Spans parsed once, to be asked about many versions."""
 
-    __slots__ = ("_by_branch", "_exceptions", "intervals", "listed", "scheme", "unbounded", "unreadable")
+    __slots__ = ("_exceptions", "fixes", "has_bounds", "intervals", "listed", "scheme", "unbounded", "unreadable")
 
     def __init__(self, scheme: Scheme, spans: Iterable[Span], exceptions: list[Span] | None = None) -> None:
         self.scheme = scheme
@@ -46,25 +46,34 @@ class Ranges:
         self._exceptions = Ranges(scheme, exceptions) if exceptions else None
         for span in spans:
             self._add(span)
-        if self.has_bounds:  # NVD often opens a list with "-"
-            self.unreadable = [span for span in self.unreadable if span.version != "-"]
-        self._by_branch = None
-        if len(self.intervals) > 1:
-            open_below = [i.high for i in self.intervals if i.high and not i.low and i.span.before]
-            if len(branches := set(map(scheme.branch, open_below))) > 1:
-                self._by_branch = branches
-
-    @property
-    def has_bounds(self) -> bool:
-        return bool(self.listed or self.intervals or (self.unbounded and self._exceptions))
-
-    def fixes(self) -> list[Version]:
+        self.has_bounds = bool(self.listed or self.intervals or (self.unbounded and self._exceptions))
+        if self.unreadable and self.has_bounds:  # NVD's lists often hold "-", or a name such as "preview"
+            self.unreadable = [span for span in self.unreadable if not span.version]
+        self.fixes = [interval.high for interval in self.intervals if interval.high and interval.span.before]
         """The versions at which an affected span is said to end."""
-        fixes = [interval.high for interval in self.intervals if interval.high and interval.span.before]
         if spared := self._exceptions:
-            fixes += [interval.low for interval in spared.intervals if interval.low and interval.span.since]
-            fixes += [version for version, _ in spared.listed]
-        return fixes
+            self.fixes += [interval.low for interval in spared.intervals if interval.low and interval.span.since]
+            self.fixes += [version for version, _ in spared.listed]
+
+    def named(self) -> list[Version]:
+        """Every version that the affected spans or their exceptions mention."""
+        bounds = (bound for interval in self.intervals for bound in (interval.low, interval.high) if bound)
+        named = [*bounds, *(version for version, _ in self.listed)]
+        return named + self._exceptions.named() if self._exceptions else named
+
+    def last_included(self, version: Version) -> Version | None:
+        """The "through" bound of the span that `version` lies in."""
+        return next((i.high for i in self.intervals if i.span.through and self._within(version, i)), None)
+
+    def holds(self, version: Version) -> bool:
+        """Whether `version` is, or may be, affected."""
+        place, span = self.place(version)
+        return place > Place.UNKNOWN or (place is Place.UNKNOWN and not (self.has_bounds and span in self.unreadable))
+
+    def reaches(self, version: Version) -> bool:
+        """Whether any span starts at or below `version`."""
+        starts = [interval.low for interval in self.intervals] + [entry for entry, _ in self.listed]
+        return any(not start or start.key <= version.key for start in starts)
 
     def place(self, version: Version) -> tuple[Place, Span | None]:
         place, span = self._among_spans(version)
@@ -99,12 +108,7 @@ class Ranges:
 
     def _among_spans(self, version: Version) -> tuple[Place, Span | None]:
         doubtful = self.unreadable[0] if self.unreadable else None
-        # "Before 9.0.5" and "before 10.1.2", both with no start, each speak only of their own branch.
-        branch = self.scheme.branch(version) if self._by_branch else None
-        own_branch = self._by_branch and branch in self._by_branch
         for interval in self.intervals:
-            if own_branch and interval.high and not interval.low and self.scheme.branch(interval.high) != branch:
-                continue
             inside = self._within(version, interval)
             if inside:
                 return Place.INSIDE, interval.span
@@ -128,7 +132,7 @@ class Ranges:
             return next((span for entry, span in self.listed if scheme.compare(entry, version) == 0), None), None
         for entry, span in self.listed:
             if entry.base == version.base:
-                if entry.key == version.key or (entry.key == entry.base and not span.update and not scheme.appliance):
+                if entry.key == version.key or (entry.key == entry.base and not span.update):
                     return span, None
                 if version.key == version.base < entry.key and not scheme.appliance:
                     doubt = span
@@ -147,6 +151,8 @@ class Ranges:
             return False
         if low:
             order = scheme.compare(version, low)
+            if scheme.appliance and low.line and low.line != version.line and not high:
+                order = None  # "from 15.4(2)CG" speaks of that train
             if order is None:
                 ordered = False
             elif order <= 0 and not (not span.after and (order == 0 or self._is_update_of(version, low))):
@@ -166,7 +172,30 @@ class Ranges:
                 mended = scheme.hotfix_base(low) if low else None
                 if not (low and mended and mended != scheme.hotfix_base(version)):
                     return interval.span
-                later = [fix for fix in self.fixes() if scheme.branch(fix) == scheme.branch(low) and low.key < fix.key]
+                later = [fix for fix in self.fixes if scheme.branch(fix) == scheme.branch(low) and low.key < fix.key]
                 if not later:
                     return interval.span
         return spared._in_list(version)[0] or (spared.unbounded if not self.has_bounds else None)
+
+
+def backported_fix(stated: Sequence[Ranges], version: Version) -> Version | None:
+    """The fix on `version`'s own branch that overrules wider spans, as 8.8.12 does "from 8.0 before 8.9.10"."""
+    scheme = stated[0].scheme
+    if not scheme.has_backports or (len(stated) == 1 and len(stated[0].intervals) < 2):
+        return None
+    branch = scheme.branch(version)
+    held = [fix for ranges in stated for fix in ranges.fixes if fix.key <= version.key and scheme.branch(fix) == branch]
+    if not held:
+        return None
+    fix = max(held, key=lambda fix: fix.key)
+    if fix.key == fix.base and not any(fix.numbers[scheme.branch_parts :]):
+        return None  # "before 20.4" ends where the branch starts, and so says nothing of it
+    for ranges in stated:
+        if ranges.scheme is not scheme or ranges.unbounded or ranges._in_list(version)[0]:
+            return None
+        for interval in ranges.intervals:
+            low, high = interval.low, interval.high
+            is_wider = high and scheme.branch(high) != branch and (not low or low.key < fix.key)
+            if not is_wider and ranges._within(version, interval) is not False:
+                return None
+    return fix

@@ -29,6 +29,7 @@ def span_text(span: Span) -> str:
         text = "no stated version" if span.version == "-" else span.version or span.text or "all versions"
     if span.update not in ("", "-"):
         text += f" {span.update}"
+    text = text.replace("\\", "")
     variant = [value for value in (span.variant or {}).values() if value != "-"]
     return f"{text} ({', '.join(variant)})" if variant else text
 

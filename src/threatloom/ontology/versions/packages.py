@@ -17,6 +17,7 @@ class Strict(Scheme):
     """The general order, with a pre-release outside the range that starts at its release."""
 
     has_updates = False
+    has_backports = False
     branch_parts = 1
 
     def _read(self, text: str) -> Version | None:
@@ -45,6 +46,8 @@ class Ecosystem(Strict):
 
 class WithEpoch(Ecosystem):
     """Inventories often drop the epoch. Read as 0, that would put a patched package below its fix for ever."""
+
+    has_backports = True
 
     def _build(self, text: str, spelt: str) -> Version:
         _, colon, rest = spelt.partition(":")

@@ -11,6 +11,7 @@ MAX_LENGTH = 200
 _TOKEN = re.compile(r"[0-9]+|[a-z]+")
 _PREFIX = re.compile(r"^(?:(?:version|release|ver|rev|build|v|r)[\s._]*(?=[0-9]))")
 _NUMBERS = re.compile(r"[0-9]+(?:[._-][0-9]+)*")
+_DATE = re.compile(r"20[0-3][0-9][-.]?[01][0-9][-.]?[0-3][0-9]")
 _COMMIT = re.compile(r"(?=[0-9]*[a-f])(?![0-9]+[a-z]{1,2}[0-9]*$)[0-9a-f]{7,64}")
 _PRERELEASES = {
     "dev": "0",
@@ -55,6 +56,8 @@ class Scheme:
     """How many leading numbers name a release branch."""
     has_updates = True
     """Whether a bound such as "through 7.4" speaks for 7.4's updates too, as it does in CPE."""
+    has_backports = True
+    """Whether statements about parallel branches may overlap. Language ecosystems' advisories are exact."""
     appliance = False
     """Whether advisories list releases one by one, and hotfixes mend only the release that they are for."""
     abbreviations = _ABBREVIATIONS
@@ -68,26 +71,31 @@ class Scheme:
 
     def compare(self, left: Version, right: Version) -> int | None:
         """Negative, zero or positive; None where the two have no order."""
+        if right.line is _DATE and left.numbers[0] < 1990:
+            return None  # a commit's date, given as the bound of a product that has version numbers
         return -1 if left.key < right.key else 1 if right.key < left.key else 0
 
     def branch(self, version: Version) -> object:
         return version.numbers[: self.branch_parts]
 
     def upper_bound(self, low: Version | None, text: str, update: str) -> Version | None:
-        """The end of a range that starts at `low`. One below its start is a mistake, and so is not a bound."""
+        """The end of a range that starts at `low`. One below its start, or a mere year, is a mistake."""
         high = self.parse(text, update)
-        return None if low and high and (self.compare(high, low) or 0) < 0 and high.base != low.key else high
+        if not (low and high):
+            return high
+        is_year = len(high.numbers) == 1 and low.numbers[0] < 1990 <= high.numbers[0] < 2100
+        return None if is_year or ((self.compare(high, low) or 0) < 0 and high.base != low.key) else high
 
     def hotfix_base(self, version: Version) -> str | None:
         """The release that `version` mends, if it is a hotfix whose changes later releases need not have."""
         return None
 
     def _parse(self, text: str) -> Version | None:
-        text = text.strip()
+        text = text.replace("\\", "").strip()  # NVD leaves CPE's escapes in its bounds
         return self._read(text) if 0 < len(text) <= MAX_LENGTH else None
 
     def _read(self, text: str) -> Version | None:
-        return self._tokenise(text, text.lower())
+        return self._tokenise(text, text.lower(), _DATE if _DATE.fullmatch(text) else None)
 
     def _tokenise(self, text: str, spelt: str, line: object = None) -> Version | None:
         """Build a key that sorts as text. Its marks rank: 0 pre-release, 1 the end, 2 another word, 3 a number."""

@@ -27,7 +27,7 @@ class Windows(Scheme):
 
     name = "windows"
     has_updates = False
-    _BUILD = re.compile(r"(?<![0-9.])(?:(?:10|6|5)\.[0-3]\.)?([1-9][0-9]{3,4})\.([0-9]{1,6})(?![0-9.]*[0-9])")
+    _BUILD = re.compile(r"(?<![0-9.])(?:(?:10|6|5)\.[0-3]\.)?([1-9][0-9]{3,4})\.\.?([0-9]{1,6})(?![0-9.]*[0-9])")
     # These releases are one system with different features switched on, and take the very same updates.
     _SHARED_UPDATES = {18363: 18362, 22631: 22621, 26200: 26100, **dict.fromkeys(range(19042, 19046), 19041)}  # noqa: RUF012
     _KERNELS = ((10240, "10.0"), (9600, "6.3"), (9200, "6.2"), (7600, "6.1"), (6000, "6.0"), (3790, "5.2"), (0, "5.1"))
@@ -110,7 +110,7 @@ class Cisco(Appliance):
     _TRAIN = re.compile(r"[0-9]+\.[0-9]+(?:\([0-9.]+[a-z]?\))?([a-z]*)")
 
     def _read(self, text: str) -> Version | None:
-        spelt = text.lower().replace("\\", "")
+        spelt = text.lower()
         train = self._TRAIN.match(spelt)
         version = self._tokenise(text, spelt, train[1] if train else "")
         numbers = re.match(r"[0-9.()]*", spelt)

@@ -1,0 +1,85 @@
+"""The statements about one product or package, parsed for matching."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from threatloom.ontology.facts import Scope, Span
+from threatloom.ontology.names import key_of_product
+from threatloom.ontology.ranges import Ranges
+from threatloom.ontology.versions import Scheme, Version
+
+
+class Origin(Struct, gc=False):
+    record: str
+    """The CVE or advisory."""
+    feed: str
+    target: str
+    published: str
+
+
+class Statement(Struct, gc=False):
+    """One scope, narrowed to one variant of its product."""
+
+    origin: Origin
+    scope: Scope
+    variant: dict[str, str] | None
+    ranges: Ranges
+    conditional: bool
+    """Whether it depends on the rest of the asset."""
+
+    @property
+    def edition(self) -> str | None:
+        return self.variant.get("sw_edition") if self.variant else None
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.origin.feed, self.scope.by) if self.scope.by else (self.origin.feed,)
+
+    @property
+    def speaker(self) -> str:
+        if self.scope.by:
+            return "the CNA" if self.scope.by == "cna" else "CISA"
+        return "NVD" if self.origin.feed == "nvd" else self.origin.record
+
+
+def statements_of(origin: Origin, scope: Scope, scheme: Scheme) -> Iterator[Statement]:
+    variants: dict[tuple[tuple[str, str], ...], list[Span]] = {}
+    for span in scope.affected:
+        variants.setdefault(tuple(span.variant.items()) if span.variant else (), []).append(span)
+    for spans in variants.values():
+        variant = spans[0].variant
+        if origin.target == "mozilla:firefox_esr":  # NVD has filed it both as a product and as an edition
+            variant = {"sw_edition": "esr"}
+        elif variant and variant.get("sw_edition") in ("lts", "-") and origin.target == "nodejs:node.js":
+            variant = None  # a release line becomes LTS midway, and its numbers run on
+        conditional = bool(scope.requires or scope.platforms or (variant and "target_sw" in variant))
+        yield Statement(origin, scope, variant, Ranges(scheme, spans, scope.unaffected), conditional)
+
+
+class Dossier:
+    def __init__(self, statements: dict[str, list[Statement]]) -> None:
+        self.statements = statements
+        """By flaw."""
+
+    def __iter__(self) -> Iterator[Statement]:
+        return (statement for statements in self.statements.values() for statement in statements)
+
+    @cached_property
+    def releases(self) -> list[Version]:
+        """The versions that any statement names, and which therefore exist, in order."""
+        named = {version.text: version for statement in self for version in statement.ranges.named()}
+        return sorted(named.values(), key=lambda version: version.key)
+
+    @cached_property
+    def platforms(self) -> frozenset[str]:
+        """The keys of the products that any condition names."""
+        named = {platform.product for statement in self for choices in statement.scope.requires for platform in choices}
+        return frozenset(map(key_of_product, named))
+
+    @cached_property
+    def dated(self) -> list[tuple[str, Version]]:
+        """Each version that is named, with the day on which the flaw that names it was published, newest first."""
+        dated = ((s.origin.published, named) for s in self if not s.scope.by for named in s.ranges.named())
+        return sorted(dated, key=lambda pair: pair[0], reverse=True)
