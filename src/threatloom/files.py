@@ -5,11 +5,12 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -29,13 +30,22 @@ MAX_EXPANSION = 1000
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
+_COMPRESSED = tuple(_DECOMPRESSORS)
+# zipfile meets a garbled directory with NotImplementedError or ValueError.
+_DAMAGE = (
+    OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile, NotImplementedError, ValueError
+)  # fmt: skip
 
 
 class DamagedFileError(InputError):
-    """The bytes themselves cannot be had, so nothing later in the same file can be either."""
+    """The bytes themselves cannot be had, so this pass over the file cannot go on."""
+
+    def __init__(self, message: str, member: str | None = None) -> None:
+        super().__init__(message)
+        self.member = member
+        """The name of the part that is damaged, if the rest may be sound."""
 
 
 class Document:
@@ -78,83 +88,106 @@ class Document:
 
 
 def files_under(path: Path) -> list[Path]:
-    """The file itself, or every file below a folder except hidden ones."""
-    if path.is_dir():
-        found = (file for file in path.rglob("*") if file.is_file())
-        return sorted(file for file in found if not _hidden("/".join(file.relative_to(path).parts)))
+    """The file itself, or every file below a folder except hidden ones.
+
+    A dangling link or a closed folder is listed too, so that opening it reports it.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    return [path]
+    if not path.is_dir():
+        return [path]
+    found: list[Path] = []
+    entered = set()
+    for folder, folders, files in os.walk(path, onerror=lambda e: found.append(Path(e.filename)), followlinks=True):
+        if (real := os.path.realpath(folder)) in entered:  # links may form a loop
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = sorted(name for name in folders if not _hidden(name))
+        listed = (Path(folder, name) for name in files if not _hidden(name))
+        found.extend(file for file in listed if file.is_file() or not file.exists())
+    return sorted(found)
 
 
-def documents(path: Path, name: str | None = None) -> Iterator[Document]:
-    """Each document in a file, through any compression and archives. Read each one before asking for the next."""
-    with _naming_damage(), path.open("rb") as file:
-        budget = _Budget(max(MAX_DOCUMENT_BYTES, path.stat().st_size * MAX_EXPANSION))
-        yield from _unpack(name or str(path), file, budget, 0)
+def documents(path: Path, name: str | None = None, leave_out: Container[str] = ()) -> Iterator[Document]:
+    """Each document in a file, through any compression and archives. Read each one before asking for the next.
+
+    A member of an archive is named ARCHIVE!MEMBER.
+    """
+    try:
+        with path.open("rb") as file:
+            budget = _Budget(max(MAX_DOCUMENT_BYTES, path.stat().st_size * MAX_EXPANSION))
+            yield from _Unpacker(budget, leave_out).unpack(name or str(path), file, 0)
+    except OSError as error:
+        raise _damaged(error, None) from error
 
 
-def _unpack(name: str, stream: IO[bytes], budget: "_Budget", depth: int) -> Iterator[Document]:
-    if depth > MAX_NESTING:
-        raise DamagedFileError(f"it has more than {MAX_NESTING} layers of archives and compression")
-    source = _Source(stream, budget)
-    head = source.read(HEAD_BYTES)
-    decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
-    if decompress:
-        yield from _unpack(name, decompress(source.rewound(head)), budget, depth + 1)
-    elif head.startswith(b"PK\x03\x04"):
-        yield from _unzip(name, source.rewound(head), budget, depth)
-    elif head[257:262] == b"ustar":
-        yield from _untar(name, source.rewound(head), budget, depth)
-    else:
-        yield Document(name, head, source)
+def printable(name: object) -> str:
+    """A file's name may hold bytes that are not text."""
+    return str(name).encode(errors="backslashreplace").decode()
 
 
-def _unzip(name: str, source: "_Source", budget: "_Budget", depth: int) -> Iterator[Document]:
-    with source.seekable_copy(is_file=depth == 0) as file, zipfile.ZipFile(file) as archive:
-        if "[Content_Types].xml" in archive.NameToInfo or "mimetype" in archive.NameToInfo:  # a workbook
-            file.seek(0)
-            workbook = _Source(file, budget)
-            budget.spend(sum(member.file_size for member in archive.infolist()))
-            yield Document(name, workbook.read(HEAD_BYTES), workbook)
+class _Unpacker:
+    def __init__(self, budget: "_Budget", leave_out: Container[str]) -> None:
+        self._budget = budget
+        self._leave_out = leave_out
+
+    def unpack(self, name: str, stream: IO[bytes], depth: int) -> Iterator[Document]:
+        if name in self._leave_out:
             return
-        for member in archive.infolist():
-            if member.flag_bits & 1:
-                raise DamagedFileError("the archive is encrypted")
-            if not member.is_dir() and not _hidden(member.filename):
-                with archive.open(member) as stream:
-                    yield from _unpack(f"{name}!{member.filename}", stream, budget, depth + 1)
+        if depth > MAX_NESTING:
+            raise DamagedFileError(f"it has more than {MAX_NESTING} layers of archives and compression")
+        source = _Source(name, stream, self._budget)
+        head = source.read(HEAD_BYTES)
+        try:
+            if head.startswith(_COMPRESSED):
+                decompress = next(opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic))
+                yield from self.unpack(name, decompress(source.rewound(head)), depth + 1)
+            elif head.startswith(b"PK\x03\x04"):
+                yield from self._unzip(name, source.rewound(head), depth)
+            elif head[257:262] == b"ustar":
+                yield from self._untar(name, source.rewound(head), depth)
+            else:
+                yield Document(name, head, source)
+        except _DAMAGE as error:
+            raise _damaged(error, name) from error
 
+    def _unzip(self, name: str, source: "_Source", depth: int) -> Iterator[Document]:
+        with source.seekable_copy(is_file=depth == 0) as file, zipfile.ZipFile(file) as archive:
+            if "[Content_Types].xml" in archive.NameToInfo or "mimetype" in archive.NameToInfo:  # a workbook
+                file.seek(0)
+                workbook = _Source(name, file, self._budget)
+                self._budget.spend(sum(member.file_size for member in archive.infolist()))
+                yield Document(name, workbook.read(HEAD_BYTES), workbook)
+                return
+            for member in archive.infolist():
+                if member.flag_bits & 1:
+                    raise DamagedFileError("the archive is encrypted", name)
+                if not member.filename.endswith("/") and not _hidden(member.filename):
+                    with archive.open(member) as stream:
+                        yield from self.unpack(f"{name}!{member.filename}", stream, depth + 1)
 
-def _untar(name: str, source: "_Source", budget: "_Budget", depth: int) -> Iterator[Document]:
-    with tarfile.open(fileobj=source, mode="r|") as archive:  # type: ignore[call-overload]
-        while member := archive.next():
-            archive.members.clear()  # else every header stays in memory
-            if member.isfile() and not _hidden(member.name):
-                yield from _unpack(f"{name}!{member.name}", archive.extractfile(member), budget, depth + 1)
-        # tarfile stops silently where a header is cut off or garbled; a whole archive ends in blocks of zeros
-        if not (ending := archive.fileobj.read(HEAD_BYTES)) or ending.strip(b"\0"):
-            raise DamagedFileError("the archive is cut short or damaged")
-    while source.read(HEAD_BYTES):  # a compressed stream's checksum is at its end
-        pass
+    def _untar(self, name: str, source: "_Source", depth: int) -> Iterator[Document]:
+        with tarfile.open(fileobj=source, mode="r|") as archive:  # type: ignore[call-overload]
+            while member := archive.next():
+                archive.members.clear()  # else every header stays in memory
+                if member.isfile() and not _hidden(member.name):
+                    yield from self.unpack(f"{name}!{printable(member.name)}", archive.extractfile(member), depth + 1)
+            # tarfile stops silently where a header is cut off or garbled; a whole archive ends in blocks of zeros
+            if not (ending := archive.fileobj.read(HEAD_BYTES)) or ending.strip(b"\0"):
+                raise DamagedFileError("the archive is cut short or damaged", name)
+        while source.read(HEAD_BYTES):  # a compressed stream's checksum is at its end
+            pass
 
 
 def _hidden(name: str) -> bool:
     return any(part.startswith((".", "__MACOSX", "~$")) and part not in (".", "..") for part in name.split("/"))
 
 
-@contextmanager
-def _naming_damage() -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise _damaged(error) from error
-
-
-def _damaged(error: Exception) -> DamagedFileError:
+def _damaged(error: Exception, member: str | None) -> DamagedFileError:
     if isinstance(error, OSError) and error.strerror:
-        return DamagedFileError(f"it cannot be read: {error.strerror}")
-    return DamagedFileError(f"it is cut short or damaged: {error}")
+        return DamagedFileError(f"it cannot be read: {error.strerror}", member)
+    return DamagedFileError(f"it is cut short or damaged: {error}", member)
 
 
 class _Budget:
@@ -171,7 +204,8 @@ class _Budget:
 class _Source:
     """A stream that counts against a budget, and can take its head back."""
 
-    def __init__(self, stream: IO[bytes], budget: _Budget) -> None:
+    def __init__(self, name: str, stream: IO[bytes], budget: _Budget) -> None:
+        self._name = name
         self._stream = stream
         self._budget = budget
         self._pending = b""
@@ -187,7 +221,7 @@ class _Source:
         try:
             chunk = self._stream.read(size)
         except _DAMAGE as error:
-            raise _damaged(error) from error
+            raise _damaged(error, self._name) from error
         self._budget.spend(len(chunk))
         return chunk
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
-from itertools import islice
+import textwrap
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
-from threatloom.cli.terminal import Cell, columns, dim, heading, plain, wrapped
+from threatloom.cli.terminal import Cell, columns, dim, heading, plain, size, wrapped
 from threatloom.ontology.schema import RELATIONS
 from threatloom.ontology.wording import percent, some
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _SEVERITY_COLOURS = {"critical": "red", "high": "yellow"}
 _REFERENCES = 3
+_RANGE_LINES = 3
+_FACT_LINES = 2
 
 
 def node_screen(page: Page, limit: int, *, whole: bool, edges_only: bool) -> list[str]:
@@ -28,13 +30,15 @@ def node_screen(page: Page, limit: int, *, whole: bool, edges_only: bool) -> lis
     if not edges_only:
         lines += wrapped(page.summary, most=None if whole else 4)
         if facts := _facts(page, whole):
-            lines += ["", *columns(facts, indent="", whole=whole)]
+            lines += ["", *_fact_lines(facts, None if whole else _FACT_LINES)]
 
     edges = iter(page.edges)
     for group in page.groups:
         if shown := list(islice(edges, group.shown)):
             lines += ["", _group_heading(page, group, limit)]
-            lines += columns([_edge_row(page, edge, group.incoming) for edge in shown], whole=whole)
+            lines += _edge_lines(page, shown, group.incoming, whole=whole or edges_only)
+    if edges_only and not page.groups:
+        lines += ["", "It has no such edges."]
     if page.references and not edges_only:
         links = page.references if whole else page.references[:_REFERENCES]
         rest = f"{len(links)} of {len(page.references)}; --all lists the rest" if links != page.references else ""
@@ -46,8 +50,25 @@ def node_screen(page: Page, limit: int, *, whole: bool, edges_only: bool) -> lis
     return lines
 
 
-def _facts(page: Page, whole: bool) -> list[tuple[Cell, Cell]]:
-    facts: list[tuple[Cell, Cell]] = []
+def folded(text: str, joint: str, width: int, most: int | None = None) -> list[str]:
+    """Wrap a list after its `joint`s, so that an item such as "before 2.3.1" stays on one line if it fits."""
+    width = max(width, 20)
+    items = [item.replace(" ", "\0") if len(item) < width - 2 else item for item in plain(text).split(joint)]
+    lines = textwrap.wrap(joint.join(items), width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines]
+
+
+def _fact_lines(facts: list[tuple[str, Cell]], most: int | None) -> list[str]:
+    room = size().columns - max(len(label) for label, _ in facts) - 2
+    rows: list[tuple[Cell, Cell]] = []
+    for label, cell in facts:
+        text, colour = (cell, "") if isinstance(cell, str) else cell
+        rows += [("" if at else label, (line, colour)) for at, line in enumerate(folded(text, ", ", room, most))]
+    return columns(rows, indent="", whole=True)
+
+
+def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
+    facts: list[tuple[str, Cell]] = []
     if page.aliases:
         facts.append(("Also called", some(page.aliases, len(page.aliases))))
     if listing := page.exploited:
@@ -60,26 +81,21 @@ def _facts(page: Page, whole: bool) -> list[tuple[Cell, Cell]]:
         facts.append(("EPSS", f"{percent(page.epss.probability)} within 30 days{rank}"))
     elif page.kind == "vulnerability":
         facts.append(("EPSS", "not scored"))
-    for score in page.scores:
-        text = (
-            f"{score.score} {score.severity}, by {score.scorer}: {score.vector.removeprefix(f'CVSS:{score.version}/')}"
-        )
+    for score in {score.vector: score for score in page.scores}.values():
+        scorers = " and ".join(each.scorer for each in page.scores if each.vector == score.vector)
+        text = f"{score.score} {score.severity}, by {scorers}: {score.vector.removeprefix(f'CVSS:{score.version}/')}"
         facts.append((f"CVSS {score.version}", (text, _SEVERITY_COLOURS.get(score.severity, ""))))
     if page.kind == "vulnerability" and not page.scores:
         facts.append(("CVSS", "not scored"))
     facts += [("Rating", f"{rating.level}, by {rating.scorer}") for rating in page.ratings]
     if ssvc := page.ssvc:
-        facts.append(
-            (
-                "SSVC",
-                f"exploitation {ssvc.exploitation}, automatable {ssvc.automatable}, impact {ssvc.technical_impact}",
-            )
-        )
+        points = {"exploitation": ssvc.exploitation, "automatable": ssvc.automatable, "impact": ssvc.technical_impact}
+        facts.append(("SSVC", ", ".join(f"{point} {value}" for point, value in points.items() if value)))
     if fixes := _fixes(page):
         facts.append(("Fixed in", fixes))
-    facts += [("Remedy", remedy) for remedy in page.remedies]
+    facts += [("Remedy", remedy) for remedy in page.remedies[: None if whole else 1]]
     for name, value in page.details.items():
-        if whole or page.kind != "vulnerability" or name == "tags":
+        if (whole or page.kind != "vulnerability" or name == "tags") and value != page.kind:
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             facts.append((name.replace("_", " ").capitalize(), text))
     return facts
@@ -100,17 +116,36 @@ def _group_heading(page: Page, group: EdgeGroup, limit: int) -> str:
     first = (page.page - 1) * limit + 1
     last = first + group.shown - 1
     more = f"; more with --page {page.page + 1}" if last < group.total else ""
-    alone = f" or --relation {shlex.quote(group.relation)}" if more and len(page.groups) > 1 else ""
+    alone = f" or --relation {group.relation}" if more and len(page.groups) > 1 else ""
     return heading(title, f"{first:,}-{last:,} of {group.total:,}{more}{alone}")
 
 
-def _edge_row(page: Page, edge: Edge, incoming: bool) -> tuple[Cell, ...]:
+def _edge_lines(page: Page, edges: list[Edge], incoming: bool, *, whole: bool) -> list[str]:
+    """Ranges that do not fit their row go below it: the main product's, or with `whole` everyone's."""
+    rows = [_edge_row(page, edge, incoming) for edge in edges]
+    bare = columns([(*cells, "") for cells, _ in rows])
+    lines = []
+    for at, line in enumerate(columns([(*cells, text) for cells, text in rows])):
+        text = rows[at][1]
+        if line.endswith("…") and edges[at].versions and (whole or (at == 0 and not incoming)):
+            below = folded(text, "; ", size().columns - 6, None if whole else _RANGE_LINES)
+            lines += [bare[at], *(f"      {each}" for each in below)]
+        else:
+            lines.append(line)
+    return lines
+
+
+def _edge_row(page: Page, edge: Edge, incoming: bool) -> tuple[tuple[Cell, ...], str]:
     other = edge.head if incoming else edge.tail
     own = [versions for versions in edge.versions if not versions.by] or edge.versions
-    text = some((versions.text for versions in own), 4, "; ") or page.names.get(other, "")
+    text = "; ".join(dict.fromkeys(versions.text for versions in own)) or page.names.get(other, "")
     source = edge.head if not incoming and edge.head != page.id else ", ".join(edge.sources)
+    if own and own[0].by:
+        source += f" ({own[0].by.upper()})"
     basis = "" if edge.basis == "stated" else f"{edge.basis} {edge.confidence:.2f}"
-    return other, (basis, "yellow"), (source if page.kind == "vulnerability" or edge.versions else "", "dim"), text
+    exploited = "exploited" * (other in page.exploited_ends)
+    told = source if page.kind == "vulnerability" or edge.versions else ""
+    return (other, (exploited, "red"), (basis, "yellow"), (told, "dim")), text
 
 
 def _relation_text(relation: str, backwards: bool) -> str:
@@ -118,17 +153,21 @@ def _relation_text(relation: str, backwards: bool) -> str:
 
 
 def hits_screen(hits: list[Hit], next_page: int | None) -> list[str]:
-    rows = [
-        (
-            hit.id,
-            (hit.published or "", "dim") if hit.kind == "vulnerability" else (hit.kind.replace("_", " "), "dim"),
-            "" if hit.cvss is None else str(hit.cvss),
-            ("exploited", "red") if hit.exploited else "" if hit.status == "active" else (hit.status, "yellow"),
-            hit.title,
-        )
-        for hit in hits
-    ]
-    return (columns(rows, indent="") or ["Nothing matches."]) + [dim(f"More with --page {next_page}")] * bool(next_page)
+    # One long product id would otherwise push every title off the screen.
+    lines = []
+    for _, run in groupby(hits, key=lambda hit: bool(hit.title)):
+        lines += columns([_hit_row(hit) for hit in run], indent="")
+    return (lines or ["Nothing matches."]) + [dim(f"More with --page {next_page}")] * bool(next_page)
+
+
+def _hit_row(hit: Hit) -> tuple[Cell, ...]:
+    return (
+        hit.id,
+        ((hit.published or "") if hit.kind == "vulnerability" else hit.kind.replace("_", " "), "dim"),
+        "" if hit.cvss is None else str(hit.cvss),
+        ("exploited", "red") if hit.exploited else "" if hit.status == "active" else (hit.status, "yellow"),
+        hit.title,
+    )
 
 
 def paths_screen(found: Connection) -> list[str]:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from threatloom.cli.node_screen import folded
 from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
 from threatloom.cli.output import emit
-from threatloom.cli.terminal import Cell, columns, heading, plain, warn, wrapped
+from threatloom.cli.terminal import Cell, columns, heading, plain, size, warn
 from threatloom.ontology.wording import counted
 
 if TYPE_CHECKING:
@@ -152,9 +153,8 @@ def _status_screen(found: Status) -> list[str]:
     ]
     lines += ["", heading("Feeds"), *columns(rows)]
     for title, counts in (("nodes", found.nodes), ("edges", found.edges)):
-        ranked = sorted(counts.items(), key=lambda item: -item[1])
+        ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         lines += ["", heading(f"{sum(counts.values()):,} {title}")]
-        lines += [
-            line.replace("=", " ") for line in wrapped(", ".join(f"{name}={count:,}" for name, count in ranked), "  ")
-        ]
+        listing = ", ".join(f"{name} {count:,}" for name, count in ranked)
+        lines += [f"  {line}" for line in folded(listing, ", ", size().columns - 2)]
     return lines

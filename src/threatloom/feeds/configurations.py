@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -16,10 +17,11 @@ class Match(Struct, gc=False):
     vulnerable: bool = True
     criteria: str = ""
     old_criteria: str = field(default="", name="cpe23Uri")
-    since: str | None = field(default=None, name="versionStartIncluding")
-    after: str | None = field(default=None, name="versionStartExcluding")
-    before: str | None = field(default=None, name="versionEndExcluding")
-    through: str | None = field(default=None, name="versionEndIncluding")
+    # Not typed as text: were a malformed bound left out, the match would cover every version.
+    since: Any = field(default=None, name="versionStartIncluding")
+    after: Any = field(default=None, name="versionStartExcluding")
+    before: Any = field(default=None, name="versionEndExcluding")
+    through: Any = field(default=None, name="versionEndIncluding")
 
 
 class Configuration(Struct, gc=False):
@@ -111,6 +113,8 @@ def _read(match: Match) -> tuple[str, str, Span] | None:
     if named and (match.before or match.through or match.since or match.after):
         product, part, plain = named
         bounds = (match.since or "", match.after or "", match.before or "", match.through or "")
+        if set(map(type, bounds)) != {str}:
+            return product, part, Span(text="a malformed range")
         return product, part, Span("", plain.update, *bounds, "", plain.variant)
     return named
 

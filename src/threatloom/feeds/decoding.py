@@ -38,11 +38,16 @@ def decode_file(document: Document, shape: type[T]) -> T:
         raise InputError(f"it is not the JSON that it starts as: {error}") from error
 
 
-def convert_each(raws: Iterable[msgspec.Raw], shape: type[T], convert: Callable[[T], R]) -> Iterator[R | Broken]:
+def convert_each(
+    raws: Iterable[msgspec.Raw],
+    shape: type[T],
+    convert: Callable[[T], R],
+    decoding: Callable[[msgspec.Raw, type[T]], T] = decode,
+) -> Iterator[R | Broken]:
     """Decode and convert each JSON record on its own, so that a broken one costs only itself."""
     for number, raw in enumerate(raws, 1):
         try:
-            yield convert(decode(raw, shape))
+            yield convert(decoding(raw, shape))
         except RECORD_FAULTS as error:
             named = _ID.search(bytes(raw))
             yield Broken(named[1].decode(errors="replace") if named else f"record {number}", str(error))

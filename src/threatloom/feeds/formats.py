@@ -1,5 +1,6 @@
 """The formats that `sync` reads, and the checks that every reader's output passes on its way to the store."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Protocol
@@ -24,6 +25,9 @@ class Reader(Protocol):
 READERS: tuple[Reader, ...] = (nvd, cve, kev, epss, cwe, capec, attack, osv)
 
 _PERMITTED = {(head, name, tail) for name, r in RELATIONS.items() for head in r.heads for tail in r.tails}
+# cvelistV5 keeps delta.json and deltaLog.json among its records. They only list which of those changed.
+_CHANGE_LOG = re.compile(rb'\s*+\[?\s*+\{\s*+"fetchTime"\s*+:[^{]*"numberOfChanges"')
+_NUL = "a name in it holds a NUL character"  # SQLite's JSON functions would end the name there
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -32,7 +36,7 @@ def read_document(document: Document) -> Iterator[FeedItem] | None:
     for reader in READERS:
         if reader.recognises(document.head):
             return _sealed(reader.parse(document))
-    return None
+    return iter(()) if _CHANGE_LOG.match(document.head) else None
 
 
 def _sealed(items: Iterator[FeedItem]) -> Iterator[FeedItem]:
@@ -41,6 +45,8 @@ def _sealed(items: Iterator[FeedItem]) -> Iterator[FeedItem]:
             if fault := _fault(item):
                 yield Broken(item.node, fault)
                 continue
+            if item.name == item.node:
+                item.name = ""
             item.claims = list(dict.fromkeys(item.claims))
         elif isinstance(item, Snapshot):
             checked = list(_sealed(iter(item.records)))
@@ -52,10 +58,14 @@ def _sealed(items: Iterator[FeedItem]) -> Iterator[FeedItem]:
 
 
 def _fault(record: Record) -> str | None:
+    if "\0" in record.node:
+        return _NUL
     for claim in record.claims:
         if claim.tail is None:
             if claim.relation not in FACTS:
                 return f"{claim.relation} is not a known fact"
+        elif "\0" in claim.tail or "\0" in claim.head:
+            return _NUL
         elif (kind_of(claim.head), claim.relation, kind_of(claim.tail)) not in _PERMITTED:
             return f"{claim.head} {claim.relation} {claim.tail} is not a permitted edge"
     return None

@@ -51,8 +51,11 @@ def _complete_items(text: bytes, opening: bytes) -> tuple[int, list[Raw]]:
     for _ in range(8):
         if (cut := text.rfind(opening, 1, cut)) < 0:
             break
+        comma = max(0, text.rfind(b",", 0, cut))
+        if text[comma + 1 : cut].strip():
+            continue
         try:
-            return cut, _items(b"".join((b"[", memoryview(text)[: max(0, text.rfind(b",", 0, cut))], b"]")))
+            return cut, _items(b"".join((b"[", memoryview(text)[:comma], b"]")))
         except (msgspec.DecodeError, RecursionError):
             continue
     return 0, []

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct, field
 
 from threatloom.feeds import affected, configurations
 from threatloom.feeds.affected import Affected
 from threatloom.feeds.configurations import Configuration
-from threatloom.feeds.decoding import convert_each
+from threatloom.feeds.decoding import convert_each, decode
 from threatloom.feeds.json_array import array_items
+from threatloom.feeds.loose_records import optional_time, salvage
 from threatloom.files import Document
 from threatloom.ontology.cvss import read_cvss
 from threatloom.ontology.facts import Exploitation, Reference, Ssvc
@@ -18,9 +21,13 @@ from threatloom.ontology.ids import cve_id, cwe_id
 from threatloom.ontology.records import Claim, FeedItem, Record, affects_each, edge, fact
 from threatloom.ontology.times import utc
 
+T = TypeVar("T")
+
 _ARRAY = re.compile(rb'"(vulnerabilities|CVE_Items)"\s*:\s*\[')
 _ITEM = re.compile(rb'"cve"\s*:\s*\{')
-_SCORERS = {"nvd@nist.gov": "NVD", "134c704f-9b21-4f2e-91b3-4a467353bcc0": "CISA"}
+_NVD, _CISA = "nvd@nist.gov", "134c704f-9b21-4f2e-91b3-4a467353bcc0"
+_SCORERS = {_NVD: "NVD", _CISA: "CISA"}
+_AUTHORS = {_NVD: "", _CISA: "cisa"}
 # The 1.1 shape has no status field; these are the two openings that NVD itself gave rejected records.
 _OLD_REJECTIONS = ("** REJECT **", "Rejected reason:")
 
@@ -36,9 +43,19 @@ def parse(document: Document) -> Iterator[FeedItem]:
     for array in _ARRAY.finditer(document.head):
         raws = chain.from_iterable(array_items(document, array.end()))
         if array[1] == b"CVE_Items":
-            return convert_each(raws, _OldItem, _old_record)
-        return convert_each(raws, _Item, _record)
+            return convert_each(raws, _OldItem, _old_record, _sound_parts)
+        return convert_each(raws, _Item, _record, _sound_parts)
     return iter(())
+
+
+def _sound_parts(raw: msgspec.Raw, shape: type[T]) -> T:
+    try:
+        return decode(raw, shape)
+    except msgspec.ValidationError as error:
+        try:
+            return salvage(msgspec.json.decode(raw), shape)
+        except msgspec.ValidationError:
+            raise error from None  # it names the part at fault, which by now has been left out
 
 
 class _Shape(Struct, rename="camel", gc=False):
@@ -119,15 +136,15 @@ def _record(item: _Item) -> Record:
     cve = item.cve
     flaw = cve_id(cve.id)
     name = cve.cisa_vulnerability_name or ""
-    record = Record("nvd", flaw, utc(cve.last_modified), utc(cve.published)[:10], name, _english(cve.descriptions))
-    record.rank = 2
+    summary = _english(cve.descriptions)
+    record = Record("nvd", flaw, utc(cve.last_modified), optional_time(cve.published)[:10], name, summary, rank=2)
     if cve.vuln_status.lower() == "rejected":
         record.status = "rejected"
         return record
 
     stated = list(configurations.targets(cve.configurations or ()))
     for statement in cve.affected or ():
-        stated += affected.targets(statement.affected_data, "cisa" if statement.source in _SCORERS else "cna")
+        stated += affected.targets(statement.affected_data, _AUTHORS.get(statement.source, "cna"), summary)
     claims = record.claims = affects_each(flaw, stated) + _weaknesses_and_links(flaw, cve.weaknesses, cve.references)
     if metrics := cve.metrics:
         for metric in (
@@ -136,7 +153,7 @@ def _record(item: _Item) -> Record:
             claims += _score(flaw, metric.cvss_data, _SCORERS.get(metric.source, metric.source))
         claims += [fact(flaw, "ssvc", _ssvc(metric.ssvc_data)) for metric in metrics.ssvc_v203 if metric.ssvc_data]
     if cve.cisa_exploit_add:
-        added = utc(cve.cisa_exploit_add)[:10]
+        added = optional_time(cve.cisa_exploit_add)[:10]
         listing = Exploitation(added=added, due=cve.cisa_action_due or "", action=cve.cisa_required_action or "")
         claims.append(fact(flaw, "exploited", listing, public=added))
     tags = [tag for block in cve.cve_tags or () for tag in block.tags]
@@ -159,7 +176,10 @@ def _english(texts: list[_Text] | None) -> str:
 
 
 def _score(flaw: str, vector: _Vector | None, scorer: str) -> Iterable[Claim]:
-    score = read_cvss(vector.vector_string, scorer, vector.base_score) if vector else None
+    # Without a prefix or v2's own metric, nothing says which scale the number is on.
+    if not vector or not ("CVSS:" in vector.vector_string or "Au:" in vector.vector_string):
+        return ()
+    score = read_cvss(vector.vector_string, scorer, vector.base_score)
     return (fact(flaw, "cvss", score),) if score else ()
 
 
@@ -214,7 +234,8 @@ def _old_record(item: _OldItem) -> Record:
     cve = item.cve
     flaw = cve_id(cve.meta.id)
     summary = _english(cve.description.description_data)
-    record = Record("nvd", flaw, utc(item.last_modified_date), utc(item.published_date)[:10], "", summary, rank=1)
+    published = optional_time(item.published_date)[:10]
+    record = Record("nvd", flaw, utc(item.last_modified_date), published, "", summary, rank=1)
     if summary.startswith(_OLD_REJECTIONS):
         record.status = "rejected"
         return record

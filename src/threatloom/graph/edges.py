@@ -1,6 +1,7 @@
 """Edges as users see them: every claim of the same link, joined."""
 
 import sqlite3
+import sys
 from collections.abc import Iterable
 
 import msgspec
@@ -58,5 +59,5 @@ def read_edges(db: sqlite3.Connection, links: Iterable[Link]) -> list[Edge]:
             edge.sources.append(feed)
         edge.evidence = edge.evidence or evidence
         for scope in decode_scopes(value) if value else ():
-            edge.versions.append(Versions(feed, scope.by, scope_text(scope, 12), stated_fixes(scope)))
+            edge.versions.append(Versions(feed, scope.by, scope_text(scope, sys.maxsize), stated_fixes(scope)))
     return list(edges.values())

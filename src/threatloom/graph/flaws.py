@@ -7,12 +7,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.cvss import severity
 from threatloom.ontology.facts import FACTS, Cvss, Exploitation, Rating, Ssvc
 
 EXPLOITED_NODES = "(SELECT head FROM claim INDEXED BY claim_exploited WHERE retired IS NULL AND relation = 'exploited')"
+SEEN_ACTIVE_NODES = """(SELECT head FROM claim
+    WHERE relation = 'ssvc' AND retired IS NULL AND instr(value, CAST('"active"' AS BLOB)))"""
+"""The flaws that count as exploited by SSVC alone are among these. The condition is that of an index."""
 
 
 class Epss(Struct, gc=False):
@@ -70,25 +74,28 @@ def read_flaws(db: sqlite3.Connection, ids: Collection[str]) -> dict[str, Flaw]:
         flaws[flaw_id].epss = Epss(probability, percentile)
 
     catalogue_day = db.execute("SELECT substr(max(modified), 1, 10) FROM feed WHERE name = 'kev'").fetchone()[0] or ""
-    for flaw_id, name, value, record in db.execute(
-        f"""SELECT key, relation, value, record FROM node JOIN claim ON head = node.id
-            WHERE key IN {EACH} AND relation IN ('cvss', 'rating', 'exploited', 'ssvc') AND retired IS NULL""",
+    for flaw_id, name, value in db.execute(
+        f"""SELECT key, relation, value FROM node JOIN claim ON head = node.id
+            WHERE key IN {EACH} AND relation IN ('cvss', 'rating', 'ssvc') AND retired IS NULL""",
         wanted,
     ):
         flaw, fact = flaws[flaw_id], fact_value(name, value)
         if name == "cvss":
             flaw.cvss = max(flaw.cvss, fact, key=cvss_preference) if flaw.cvss else fact
         elif name == "rating":
-            flaw.rating = max(
-                flaw.rating or fact, fact, key=lambda rating: (LEVELS.get(rating.level, 0), rating.scorer)
-            )
-        elif name == "ssvc":
-            flaw.ssvc = max(flaw.ssvc or fact, fact, key=lambda ssvc: (ssvc.date, ssvc.exploitation))
-        elif db.execute("SELECT feed = 'kev' FROM record WHERE id = ?", [record]).fetchone()[0]:
-            flaw.exploited = fact
-        elif fact.added >= catalogue_day and not (flaw.exploited and flaw.exploited.due):
-            # Other feeds repeat CISA's list. Their copy counts only where ours is too old to have the entry.
-            flaw.exploited = fact
+            flaw.rating = max(flaw.rating or fact, fact, key=lambda r: (LEVELS.get(r.level, 0), r.scorer, r.level))
+        else:
+            flaw.ssvc = max(flaw.ssvc or fact, fact, key=lambda s: (s.date, s.exploitation, astuple(s)))
+    for flaw_id, feed, value in db.execute(
+        f"""SELECT key, feed, value FROM node CROSS JOIN claim ON head = node.id JOIN record ON record.id = claim.record
+            WHERE key IN {EACH} AND relation = 'exploited' AND claim.retired IS NULL
+            ORDER BY feed = 'kev', feed = 'nvd', value""",
+        wanted,
+    ):
+        listing = fact_value("exploited", value)
+        # Other feeds repeat CISA's list. Their copy counts only where ours is too old to have the entry.
+        if feed == "kev" or listing.added >= catalogue_day:
+            flaws[flaw_id].exploited = listing
     for flaw in flaws.values():
         if not flaw.exploited and flaw.ssvc and flaw.ssvc.exploitation == "active":
             flaw.exploited = Exploitation("CISA SSVC", flaw.ssvc.date)
@@ -100,10 +107,11 @@ LEVELS = {"none": 0.0, "low": 2.0, "medium": 5.5, "high": 8.0, "critical": 9.5}
 
 
 def standing_status(db: sqlite3.Connection, node_id: str) -> str:
-    """A rejection can be undone, so the newest record has the last word. KEV says nothing of status."""
+    """A rejection can be undone, so the newest record has the last word. Only NVD and the CVE list speak for a CVE."""
     row = db.execute(
         """SELECT status FROM node JOIN record ON record.node = node.id
-           WHERE key = ? AND retired IS NULL AND feed != 'kev' ORDER BY modified DESC, status DESC LIMIT 1""",
+           WHERE key = ? AND retired IS NULL AND feed != 'kev'
+           ORDER BY feed IN ('nvd', 'cve') DESC, modified DESC, status DESC LIMIT 1""",
         [node_id],
     ).fetchone()
     return row[0] if row else ""

@@ -1,17 +1,22 @@
 """From what a user typed to a node."""
 
+import re
 import sqlite3
 from typing import NamedTuple
 
 from threatloom.errors import NotFoundError
 from threatloom.graph.flaws import standing_status
-from threatloom.graph.sql import EACH, listed
+from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.cpe import parse_cpe
 from threatloom.ontology.ids import is_cve, kind_of, spellings
 from threatloom.ontology.names import fold, key_of_product, typed_keys, vendor_key
 from threatloom.ontology.wording import some
 
-_DERIVED_KINDS = ("product", "package", "vendor")
+DERIVED_KINDS = ("product", "package", "vendor")
+"""These have no record of their own, only an id."""
+_DOMINANCE = 5
+"""How many times better connected than its namesakes a product must be for the name to mean it."""
+_LOOSE_ID = re.compile(r"(CVE|CWE|CAPEC)[\W_]*(\d+)(?:[\W_]+(\d+))?", re.IGNORECASE)
 
 
 class Node(NamedTuple):
@@ -27,28 +32,27 @@ class Found(NamedTuple):
 
 def resolve(db: sqlite3.Connection, text: str) -> Found:
     """The one node that `text` means, past any revocations. Raise NotFoundError, with near names, otherwise."""
+    text = bindable(text).strip()
     exact = by_id(db, text)
-    named = [] if exact and exact.kind != "vendor" else by_name(db, text)
-    catalogued = [node for node in named if node.kind not in _DERIVED_KINDS]
-    if len(catalogued) > 1:
-        catalogued = [node for node in catalogued if not standing_status(db, node.id)] or catalogued
-    if len(catalogued) > 1:  # a node's own name outweighs the same word as another's alias
-        titles = names_of(db, [node.id for node in catalogued])
-        catalogued = [node for node in catalogued if fold(titles[node.id]) == fold(text)] or catalogued
-    choices = catalogued or ([exact] if exact else _one_per_product(db, named))
+    named = [] if exact and exact.kind != "vendor" else by_degree(db, by_name(db, text))
+    if exact and exact.id == text:  # an id as it is printed always leads back to its node
+        choices = [exact]
+    else:
+        choices = _catalogued(db, text, named) or ([exact] if exact else _derived(db, named))
     if len(choices) > 1:
         titles = names_of(db, [node.id for node in choices])
         listing = some((f"{node.id} {titles.get(node.id, '')}".strip() for node in choices), 10)
         raise NotFoundError(f"{text!r} could mean {listing}. Give one of these ids", [node.id for node in choices])
     if not choices:
         raise _not_found(db, text)
-    others = [node.id for node in named if node != choices[0]]
+    same = other_spellings(db, choices[0])
+    others = [node.id for node in named if node != choices[0] and node not in same]
     found = _past_revocations(db, choices[0])
     return Found(found.node, found.notes + ([f"Also by this name: {some(others, 5)}."] if others else []))
 
 
 def by_id(db: sqlite3.Connection, text: str) -> Node | None:
-    for node_id in spellings(_without_version(text.strip())):
+    for node_id in spellings(_as_id(text.strip())):
         if row := db.execute("SELECT id, key, kind FROM node WHERE key = ? AND live", [node_id]).fetchone():
             return Node(*row)
         if is_cve(node_id) and db.execute("SELECT 1 FROM epss WHERE cve = ?", [node_id]).fetchone():
@@ -67,6 +71,27 @@ def by_name_keys(db: sqlite3.Connection, keys: list[str]) -> list[Node]:
         [listed(key for key in keys if key)],
     )
     return [Node(*row) for row in rows]
+
+
+def by_degree(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
+    """Catalogued nodes first, then the best connected."""
+    return sorted(nodes, key=lambda node: (node.kind in DERIVED_KINDS, -degree(db, node.key)))
+
+
+def other_spellings(db: sqlite3.Connection, node: Node) -> list[Node]:
+    """NVD and the CNAs write one product or vendor in several ways, and each way is a node."""
+    if node.kind not in ("product", "vendor"):
+        return []
+    key = _identity(node)
+    return [n for n in by_name_keys(db, [key]) if n != node and n.kind == node.kind and _identity(n) == key]
+
+
+def without_respellings(nodes: list[Node]) -> list[Node]:
+    """The first spelling of each."""
+    distinct: dict[str, Node] = {}
+    for node in nodes:
+        distinct.setdefault(_identity(node), node)
+    return list(distinct.values())
 
 
 def names_of(db: sqlite3.Connection, ids: list[str]) -> dict[str, str]:
@@ -103,7 +128,7 @@ def near_names(db: sqlite3.Connection, text: str, kinds: tuple[str, ...] = ()) -
     )
     near = process.extract(folded, [key for (key,) in keys], scorer=fuzz.ratio, score_cutoff=78, limit=8)
     ranked = sorted(
-        (-round(score / 5), node.kind in _DERIVED_KINDS, -degree(db, node.key), node.id)
+        (-round(score / 5), node.kind in DERIVED_KINDS, -degree(db, node.key), node.id)
         for key, score, _ in near
         for node in by_name_keys(db, [key])[:20]
         if node.kind in kinds or not kinds
@@ -111,7 +136,10 @@ def near_names(db: sqlite3.Connection, text: str, kinds: tuple[str, ...] = ()) -
     return list(dict.fromkeys(node_id for *_, node_id in ranked))[:5]
 
 
-def _without_version(text: str) -> str:
+def _as_id(text: str) -> str:
+    """Take "cwe 79", an id pasted with a document's own hyphens, and a CPE name or purl with a version."""
+    if loose := _LOOSE_ID.fullmatch(text):
+        return "-".join(filter(None, loose.groups()))
     try:
         if text.lower().startswith("cpe:"):
             return parse_cpe(text).node_id or text
@@ -127,13 +155,26 @@ def _without_version(text: str) -> str:
     return text
 
 
-def _one_per_product(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
-    """Feeds spell one product several ways; keep the best-connected spelling of each, best-connected first."""
-    distinct: dict[str, Node] = {}
-    for node in sorted(nodes, key=lambda node: -degree(db, node.key)):
-        same = {"product": key_of_product(node.id), "vendor": vendor_key(node.id)}.get(node.kind, node.id)
-        distinct.setdefault(same, node)
-    return list(distinct.values())
+def _identity(node: Node) -> str:
+    return (
+        key_of_product(node.id) if node.kind == "product" else vendor_key(node.id) if node.kind == "vendor" else node.id
+    )
+
+
+def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
+    """One in force outweighs a retired one, a name an alias, and a group the malware that shares its alias."""
+    nodes = [node for node in named if node.kind not in DERIVED_KINDS]
+    titles = names_of(db, [node.id for node in nodes])
+    nodes = [node for node in nodes if not standing_status(db, node.id)] or nodes
+    nodes = [node for node in nodes if fold(titles.get(node.id, "")) == fold(text)] or nodes
+    return sorted([node for node in nodes if node.kind == "actor"] or nodes, key=lambda node: node.id)
+
+
+def _derived(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
+    nodes = without_respellings(named)
+    if len(nodes) > 1 and degree(db, nodes[0].key) >= _DOMINANCE * degree(db, nodes[1].key):
+        return nodes[:1]
+    return nodes
 
 
 def _past_revocations(db: sqlite3.Connection, node: Node) -> Found:
@@ -153,9 +194,9 @@ def _past_revocations(db: sqlite3.Connection, node: Node) -> Found:
 
 def _not_found(db: sqlite3.Connection, text: str) -> NotFoundError:
     if not db.execute("SELECT 1 FROM node LIMIT 1").fetchone():
-        return NotFoundError(f"nothing is named {text!r}: the graph is empty. Run `threatloom sync` first", [])
-    near = near_names(db, text)
+        return NotFoundError(f"nothing is named {text[:100]!r}: the graph is empty. Run `threatloom sync` first", [])
+    near = near_names(db, _as_id(text))
     titles = names_of(db, near)
     listing = ", ".join(f"{n} ({titles[n][:40]})" if n in titles and not is_cve(n) else n for n in near)
-    advice = f"Did you mean {listing}?" if near else "Try `threatloom search`."
+    advice = f"Did you mean {listing}? If not, try `threatloom search`" if near else "Try `threatloom search`"
     return NotFoundError(f"nothing is named {text[:100]!r}. {advice}", near)

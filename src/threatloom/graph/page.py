@@ -8,11 +8,14 @@ from msgspec import Struct
 from threatloom.errors import InputError
 from threatloom.graph.edges import Edge, Link, read_edges
 from threatloom.graph.flaws import EXPLOITED_NODES, Epss, cvss_preference, fact_value, read_flaws, standing_status
-from threatloom.graph.lookup import Node, names_of, resolve
+from threatloom.graph.lookup import DERIVED_KINDS, Node, names_of, other_spellings, resolve
+from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.cvss import severity
 from threatloom.ontology.facts import Cvss, Exploitation, Rating, Ssvc
-from threatloom.ontology.names import words
+from threatloom.ontology.ids import is_cve
+from threatloom.ontology.names import vendor_key, words
 from threatloom.ontology.schema import RELATIONS
+from threatloom.ontology.wording import some
 
 
 class Score(Struct):
@@ -64,6 +67,8 @@ class Page(Struct):
     """How `edges` divides, in order. Each group is paged by itself."""
     names: dict[str, str] = {}
     """Of the nodes at the far ends of `edges`."""
+    exploited_ends: list[str] = []
+    """Those of them that are known to be exploited."""
     page: int = 1
     pages: int = 1
 
@@ -76,6 +81,7 @@ def read_page(db: sqlite3.Connection, name: str, relation: str | None, number: i
     _add_records(db, page, node)
     _add_facts(db, page, node)
     _add_edges(db, page, node, relation, limit)
+    _rank_references(page)
     if number > page.pages:
         raise InputError(f"there is no page {number}: {node.id} has {page.pages}")
     return page
@@ -97,7 +103,7 @@ def _add_records(db: sqlite3.Connection, page: Page, node: Node) -> None:
         page.notes.append(f"{node.id} was revoked, and no replacement is given.")
     elif page.status != "active":
         page.notes.append(f"{node.id} is {page.status}.")
-    elif not page.sources and node.kind not in ("product", "package", "vendor"):
+    elif not page.sources and node.kind not in DERIVED_KINDS:
         page.notes.append(f"No feed that is loaded has a record of {node.id}; others only mention it.")
 
 
@@ -125,19 +131,34 @@ def _add_facts(db: sqlite3.Connection, page: Page, node: Node) -> None:
     ranked = sorted(scores.values(), key=cvss_preference, reverse=True)
     page.scores = [Score(s.version, s.score, severity(s.score, s.version), s.vector, s.scorer) for s in ranked]
     page.references = [WebLink(url, sorted(tags)) for url, tags in links.items()]
-    page.references.sort(key=lambda link: -sum(tag in link.tags for tag in ("Vendor Advisory", "Patch", "Mitigation")))
     if node.kind == "vulnerability":
         flaw = read_flaws(db, [node.id])[node.id]
         page.epss, page.exploited, page.ssvc = flaw.epss, flaw.exploited, flaw.ssvc
 
 
+def _rank_references(page: Page) -> None:
+    """Advice on fixing comes first, and that of the main product's maker before that of others who ship it."""
+    main = next((e.tail for e in page.edges if e.relation == "affects" and not e.tail.startswith("pkg:")), "")
+    maker = vendor_key(main.partition(":")[0])
+
+    def worth(link: WebLink) -> tuple[bool, bool, int]:
+        advice = sum(tag in link.tags for tag in ("Vendor Advisory", "Patch", "Mitigation"))
+        return advice > 0, maker in words(link.url.partition("//")[2].partition("/")[0]), advice
+
+    page.references.sort(key=worth, reverse=True)
+
+
 def _add_edges(db: sqlite3.Connection, page: Page, node: Node, only: str | None, limit: int) -> None:
     skipped = (page.page - 1) * limit
     outgoing = _outgoing(db, node, set(words(f"{page.name} {page.summary}")))
+    spellings = other_spellings(db, node)
+    if spellings:
+        page.notes.append(f"With what feeds say of it as {some((other.id for other in spellings), 5)}.")
+    tails = [each.key for each in (node, *spellings)]
     incoming = dict(
         db.execute(
-            "SELECT relation, count(DISTINCT head) FROM claim WHERE tail = ? AND retired IS NULL GROUP BY relation",
-            [node.key],
+            f"SELECT relation, count(DISTINCT head) FROM claim WHERE tail IN {EACH} AND retired IS NULL GROUP BY 1",
+            [listed(tails)],
         )
     )
     links: list[Link] = []
@@ -147,12 +168,14 @@ def _add_edges(db: sqlite3.Connection, page: Page, node: Node, only: str | None,
             page.groups.append(EdgeGroup(relation, False, len(outgoing[relation]), len(shown)))
             links += shown
         if relation in incoming:
-            shown = _incoming(db, node, relation, skipped, limit)
+            shown = _incoming(db, tails, relation, skipped, limit)
             page.groups.append(EdgeGroup(relation, True, incoming[relation], len(shown)))
             links += shown
     page.pages = max((-(-group.total // limit) for group in page.groups), default=1)
     page.edges = read_edges(db, links)
-    page.names = names_of(db, [end for edge in page.edges for end in (edge.head, edge.tail) if end != node.id])
+    ends = sorted({end for edge in page.edges for end in (edge.head, edge.tail)} - {node.id})
+    page.names = names_of(db, ends)
+    page.exploited_ends = [flaw.id for flaw in read_flaws(db, list(filter(is_cve, ends))).values() if flaw.exploited]
 
 
 def _outgoing(db: sqlite3.Connection, node: Node, mentioned: set[str]) -> dict[str, list[Link]]:
@@ -172,7 +195,7 @@ def _outgoing(db: sqlite3.Connection, node: Node, mentioned: set[str]) -> dict[s
     def relevance(row: tuple[Any, ...]) -> tuple[Any, ...]:
         _, relation, _, tail, has_fix, head = row
         if relation != "affects":
-            return 0, 0, 0, tail, head
+            return 0, 0, len(tail), tail, head  # the length puts CWE-79 before CWE-400
         named = words(tail.partition(":")[2].rpartition("/")[2])
         return not mentioned.issuperset(named), not has_fix, len(named), tail, head
 
@@ -182,11 +205,21 @@ def _outgoing(db: sqlite3.Connection, node: Node, mentioned: set[str]) -> dict[s
     return groups
 
 
-def _incoming(db: sqlite3.Connection, node: Node, relation: str, skipped: int, limit: int) -> list[Link]:
-    """Exploited flaws first, then the newest."""
-    heads = db.execute(
-        f"""SELECT id FROM node WHERE id IN (SELECT head FROM claim WHERE tail = ? AND relation = ? AND retired IS NULL)
-            ORDER BY id IN {EXPLOITED_NODES} DESC, iif(kind = 'vulnerability', key, '~') DESC, key LIMIT ? OFFSET ?""",
-        [node.key, relation, limit, skipped],
+def _incoming(db: sqlite3.Connection, tails: list[int], relation: str, skipped: int, limit: int) -> list[Link]:
+    """Exploited flaws first, then the newest; a vendor's products by their flaws. Of `tails`, the first that fits."""
+    if relation == "made_by":
+        order = "(SELECT count(*) FROM claim WHERE tail = node.id AND retired IS NULL) DESC, key"
+    else:
+        order = f"""id IN {EXPLOITED_NODES} DESC, kind = 'vulnerability' DESC, kind,
+            iif(kind = 'vulnerability', -substr(key, 5, 4) * 1e9 - substr(key, 10), 0),
+            iif(kind IN ('weakness', 'attack_pattern'), length(key), 0), key"""
+    rows = db.execute(
+        f"""SELECT id, (SELECT tails.value FROM json_each(?1) AS tails CROSS JOIN claim ON tail = tails.value
+                       WHERE head = shown.id AND relation = ?2 AND retired IS NULL)
+            FROM (SELECT id FROM node WHERE id IN (
+                      SELECT head FROM claim
+                      WHERE tail IN (SELECT value FROM json_each(?1)) AND relation = ?2 AND retired IS NULL)
+                  ORDER BY {order} LIMIT ?3 OFFSET ?4) AS shown""",
+        [listed(tails), relation, limit, skipped],
     )
-    return [(head, relation, node.key) for (head,) in heads]
+    return [(head, relation, tail) for head, tail in rows]

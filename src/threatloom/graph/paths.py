@@ -38,21 +38,24 @@ class _Side:
 
     def __init__(self, db: sqlite3.Connection, origin: int) -> None:
         self._db = db
-        self.came_by: dict[int, list[Link]] = {origin: []}
+        self.came_by: dict[int, dict[int, Link]] = {origin: {}}
         self.frontier = [origin]
         self.cost = self._cost()
 
     def advance(self) -> None:
-        reached: dict[int, list[Link]] = {}
+        reached: dict[int, dict[int, Link]] = {}
         for near, far in (("head", "tail"), ("tail", "head")):
-            for node, head, relation, tail in self._db.execute(
-                f"""SELECT DISTINCT {far}, head, relation, tail FROM claim
+            # Two nodes may be linked in several ways. One of them is enough, and always the same one.
+            for node, origin, head, relation, tail in self._db.execute(
+                f"""SELECT {far}, {near}, head, relation, tail FROM claim
                     WHERE {near} IN {EACH} AND retired IS NULL
                     AND tail IS NOT NULL AND relation != 'does_not_affect'""",
                 [listed(self.frontier)],
             ):
                 if node not in self.came_by:
-                    reached.setdefault(node, []).append((head, relation, tail))
+                    links = reached.setdefault(node, {})
+                    if origin not in links or relation < links[origin][1]:
+                        links[origin] = (head, relation, tail)
         self.came_by |= reached
         self.frontier = list(reached)
         self.cost = self._cost()
@@ -100,8 +103,8 @@ def _best_routes(db: sqlite3.Connection, sides: tuple[_Side, _Side], meetings: l
         cost, node_id = weight(node)
         routes = [
             (earlier + cost, (*nodes, node_id), (*links, link))
-            for link in side.came_by[node]
-            for earlier, nodes, links in routes_to(side, link[0] if link[2] == node else link[2])
+            for origin, link in side.came_by[node].items()
+            for earlier, nodes, links in routes_to(side, origin)
         ]
         return heapq.nsmallest(limit, routes) or [(cost, (node_id,), ())]
 

@@ -3,21 +3,35 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 from msgspec import Struct
 
 from threatloom.errors import InputError
-from threatloom.graph.flaws import EXPLOITED_NODES, Flaw, read_flaws
-from threatloom.graph.lookup import Node, by_id, by_name, degree, resolve
-from threatloom.graph.sql import EACH, listed
+from threatloom.graph.flaws import EXPLOITED_NODES, SEEN_ACTIVE_NODES, Flaw, read_flaws
+from threatloom.graph.lookup import (
+    DERIVED_KINDS,
+    Node,
+    by_degree,
+    by_id,
+    by_name,
+    other_spellings,
+    resolve,
+    without_respellings,
+)
+from threatloom.graph.sql import EACH, bindable, listed
+from threatloom.ontology.ids import spellings
 from threatloom.ontology.schema import KINDS
 from threatloom.ontology.times import utc
 
 MAX_TERMS = 64
-_BATCH = 200
-_EXPLOITED_BOOST = 1.5
+_BATCH = 100
+_EXPLOITED_BOOST = 2
+_FEW = 40_000
+"""A filter that leaves no more nodes than this is applied before ranking; another soon finds its matches after it."""
 _NAMED_AHEAD = 3
+_BY_ID = itemgetter(1)
 
 
 class Filters(Struct):
@@ -45,6 +59,7 @@ def search(db: sqlite3.Connection, text: str, filters: Filters, page: int, limit
     if filters.kind and filters.kind not in KINDS:
         raise InputError(f"there is no kind {filters.kind!r}; there are {', '.join(KINDS)}")
     filters.since, filters.until = _day(filters.since), _day(filters.until)
+    text = bindable(text).strip()
     query = _match_query(text)
     if not query and filters == Filters(retired=filters.retired):
         raise InputError("give some words to search for, or a filter")
@@ -52,43 +67,52 @@ def search(db: sqlite3.Connection, text: str, filters: Filters, page: int, limit
 
 
 def _hits(db: sqlite3.Connection, text: str, query: str, filters: Filters) -> Iterator[Hit]:
-    linked = _linked(db, filters.linked_to) if filters.linked_to else None
     exact = by_id(db, text) if query else None
-    named = sorted(by_name(db, text), key=lambda node: -degree(db, node.key)) if query else []
-    named = [node for node in ([exact] if exact else []) + named if linked is None or node.key in linked]
-
-    def batches() -> Iterator[list[tuple[Node, float]]]:
-        yield [(node, 0) for node in named[:_NAMED_AHEAD]]
-        rows = _described(db, query, filters, linked)
-        while batch := rows.fetchmany(_BATCH):
-            yield [(Node(*row[:3]), row[3]) for row in batch]
-        yield [(node, 0) for node in named[_NAMED_AHEAD:]]
-        if filters.kind in (None, "product", "package", "vendor"):
-            yield [(node, 0) for node in _spelt_with(db, text) if linked is None or node.key in linked]
-
+    candidates = _candidates(db, text if query else "", query, filters, exact)
     seen: set[str] = set()
-    for batch in batches():
-        flaws = read_flaws(db, {node.id for node, _ in batch})
-        batch.sort(key=lambda found: found[1] * (_EXPLOITED_BOOST if flaws[found[0].id].exploited else 1))
-        for node, _ in batch:
+    while batch := list(islice(candidates, _BATCH)):
+        flaws = read_flaws(db, {node.id for node in batch})
+        for node in batch:
             flaw = flaws[node.id]
-            if (
-                node.id not in seen
-                and _passes(node, flaw, filters)
-                and (filters.retired or node == exact or not flaw.status)
-            ):
+            wanted = filters.retired or node == exact or not flaw.status
+            if wanted and node.id not in seen and _passes(node, flaw, filters):
                 seen.add(node.id)
-                status = flaw.status or "active"
+                status, day = flaw.status or "active", flaw.published or None
                 yield Hit(
-                    node.id,
-                    node.kind,
-                    flaw.title,
-                    status,
-                    flaw.published or None,
-                    flaw.score,
-                    flaw.likelihood,
-                    bool(flaw.exploited),
+                    node.id, node.kind, flaw.title, status, day, flaw.score, flaw.likelihood, bool(flaw.exploited)
                 )
+
+
+def _candidates(db: sqlite3.Connection, text: str, query: str, filters: Filters, exact: Node | None) -> Iterator[Node]:
+    """Best first, with repeats. The queries only narrow; `_passes` decides."""
+    among = _among(db, filters)
+    named = [*filter(None, [exact]), *by_degree(db, by_name(db, text))]
+    named = [node for node in named if among is None or node.key in among]
+    yield from without_respellings(named)[:_NAMED_AHEAD]
+    if filters.kind not in DERIVED_KINDS:
+        yield from _described(db, query, filters, among)
+    yield from named
+    yield from _by_id_alone(db, text, filters, among)
+
+
+def _among(db: sqlite3.Connection, filters: Filters) -> set[int] | None:
+    """Nodes outside these cannot pass. None if the filters leave too many to list."""
+    sets = [_linked(db, filters.linked_to)] if filters.linked_to else []
+    queries: list[tuple[str, list[str]]] = []
+    if filters.exploited:
+        queries.append((f"SELECT * FROM {EXPLOITED_NODES} UNION ALL SELECT * FROM {SEEN_ACTIVE_NODES}", []))
+    if filters.kind and filters.kind not in ("vulnerability", *DERIVED_KINDS):
+        queries.append(("SELECT id FROM node WHERE kind = ?", [filters.kind]))
+    if filters.since or filters.until:
+        queries.append(("SELECT node FROM record WHERE published BETWEEN ? AND ? AND retired IS NULL", _days(filters)))
+    for query, values in queries:
+        if len(rows := db.execute(f"{query} LIMIT {_FEW}", values).fetchall()) < _FEW:
+            sets.append({key for (key,) in rows})
+    return set.intersection(*sets) if sets else None
+
+
+def _days(filters: Filters) -> list[str]:
+    return [filters.since or "0", filters.until or "9"]
 
 
 def _passes(node: Node, flaw: Flaw, filters: Filters) -> bool:
@@ -101,54 +125,77 @@ def _passes(node: Node, flaw: Flaw, filters: Filters) -> bool:
     )
 
 
-def _described(db: sqlite3.Connection, query: str, filters: Filters, linked: set[int] | None) -> sqlite3.Cursor:
-    """Nodes whose records match, best first; without words, newest first. It narrows, and `_passes` decides."""
-    among = [f"node IN {EXPLOITED_NODES}"] * filters.exploited + [f"node IN {EACH}"] * (linked is not None)
-    members = [] if linked is None else [listed(linked)]
-    chosen = " AND ".join(["retired IS NULL", *among])
+def _described(db: sqlite3.Connection, query: str, filters: Filters, among: set[int] | None) -> Iterator[Node]:
+    """Nodes whose records match, best first; without words, newest first."""
+    chosen = "retired IS NULL" + ("" if among is None else " AND node IN (SELECT value FROM json_each(:among))")
     if query:
-        narrowed = f"AND +rowid IN (SELECT id FROM record WHERE {chosen})" if among else ""
-        found = f"SELECT rowid AS id, rank FROM record_text WHERE record_text MATCH ? {narrowed} ORDER BY rank"
+        exploited = f"rowid IN (SELECT id FROM record WHERE node IN {EXPLOITED_NODES})"
+        found = f"""SELECT rowid AS id, rank * iif({exploited}, {_EXPLOITED_BOOST}, 1) AS place
+            FROM record_text WHERE record_text MATCH :query
+            {"" if among is None else f"AND +rowid IN (SELECT id FROM record WHERE {chosen})"} ORDER BY place"""
     else:
-        found = f"SELECT id, 0 AS rank FROM record WHERE {chosen} ORDER BY published DESC"
-    return db.execute(
-        f"""SELECT node.id, key, kind, rank FROM ({found} LIMIT -1) AS found
+        found = f"""SELECT id, published AS place FROM record
+            WHERE {chosen} AND +published <= :until ORDER BY published DESC"""
+    rows = db.execute(
+        f"""SELECT place, node.id, key, kind FROM ({found} LIMIT -1) AS found
             CROSS JOIN record ON record.id = found.id CROSS JOIN node ON node.id = record.node
-            WHERE kind = coalesce(?, kind) AND (published = '' OR published BETWEEN ? AND ?)""",
-        [*([query] if query else []), *members, filters.kind, filters.since or "", filters.until or "9"],
+            WHERE kind = coalesce(:kind, kind)
+            AND (NOT :dated OR EXISTS (
+                SELECT 1 FROM record WHERE node = node.id AND +published BETWEEN :since AND :until))
+            AND (:score IS NULL OR EXISTS (
+                SELECT 1 FROM claim WHERE head = node.id AND relation = 'cvss' AND retired IS NULL
+                AND json_extract(CAST(value AS TEXT), '$.score') >= :score))""",
+        {
+            "query": query,
+            "among": listed(among or ()),
+            "kind": filters.kind,
+            "score": filters.min_score,
+            "dated": bool(filters.since or filters.until),
+        }
+        | dict(zip(("since", "until"), _days(filters), strict=True)),
     )
+    # SQLite leaves equals in the order in which they were loaded.
+    ties = (
+        sorted((Node(*row[1:]) for row in tie), key=_BY_ID, reverse=True) for _, tie in groupby(rows, itemgetter(0))
+    )
+    return chain.from_iterable(ties)
 
 
 def _linked(db: sqlite3.Connection, name: str) -> set[int]:
     """A node's neighbours; for a vendor, its products' too; for a package, the flaws that its advisories describe."""
+    node = resolve(db, name).node
     rows = db.execute(
-        """WITH near (id, relation) AS (
-               SELECT head, relation FROM claim WHERE tail = ?1 AND retired IS NULL AND relation != 'does_not_affect'
-               UNION SELECT tail, '' FROM claim WHERE head = ?1 AND retired IS NULL AND tail IS NOT NULL)
+        """WITH own (id) AS (SELECT value FROM json_each(?)), near (id, relation) AS (
+               SELECT head, relation FROM claim WHERE tail IN own AND retired IS NULL AND relation != 'does_not_affect'
+               UNION SELECT tail, '' FROM claim WHERE head IN own AND retired IS NULL AND tail IS NOT NULL
+                   AND relation != 'does_not_affect')
            SELECT id FROM near
            UNION SELECT head FROM near CROSS JOIN claim ON tail = near.id
                WHERE near.relation = 'made_by' AND claim.relation = 'affects' AND retired IS NULL
            UNION SELECT tail FROM near CROSS JOIN claim ON head = near.id
                WHERE near.relation = 'affects' AND claim.relation = 'describes' AND retired IS NULL""",
-        [resolve(db, name).node.key],
+        [listed(each.key for each in (node, *other_spellings(db, node)))],
     )
     return {key for (key,) in rows}
 
 
-def _spelt_with(db: sqlite3.Connection, text: str) -> list[Node]:
-    """Products, packages and vendors have no text but their ids."""
-    terms = re.findall(r"[^\W_]+", text.lower())[:MAX_TERMS]
-    rows = db.execute(
-        f"""SELECT id, key, kind FROM node WHERE (key < 'A' OR key >= 'a') AND live
-            {" AND instr(key, ?)" * len(terms)} ORDER BY length(key), key LIMIT 5000""",
-        terms,
-    )
-    return [Node(*row) for row in rows]
+def _by_id_alone(db: sqlite3.Connection, text: str, filters: Filters, among: set[int] | None) -> Iterator[Node]:
+    """Ids that start with the text. Then products, packages and vendors, which have no text but their ids."""
+    narrowed = "live AND kind = coalesce(?, kind)" + ("" if among is None else f" AND +id IN {EACH}")
+    values = [filters.kind, *([] if among is None else [listed(among)])]
+    for start in spellings(text.rstrip("*"))[:2] if re.search(r"\d", text) else ():
+        query = f"SELECT id, key, kind FROM node WHERE {narrowed} AND key >= ? AND key < ? ORDER BY key"
+        yield from map(Node._make, db.execute(query, [*values, start, start + "\U0010ffff"]))
+    if filters.kind in (None, *DERIVED_KINDS) and filters.min_score is None and not (filters.since or filters.until):
+        terms = re.findall(r"[^\W_]+", text.lower())[:MAX_TERMS]
+        query = f"""SELECT id, key, kind FROM node WHERE {narrowed} AND kind IN {DERIVED_KINDS}
+                    {" AND instr(lower(key), ?)" * len(terms)} ORDER BY length(key), key"""
+        yield from map(Node._make, db.execute(query, [*values, *terms]))
 
 
 def _match_query(text: str) -> str:
     """Every word or "quoted phrase" must occur, and word* is a prefix. Nothing else is query syntax."""
-    terms = [phrase or word for phrase, word in re.findall(r'"([^"]*)"|([^\s"]+)', text.replace("\0", " "))]
+    terms = [phrase or word for phrase, word in re.findall(r'"([^"]*)"|([^\s"]+)', text)]
     terms = [term for term in terms if re.search(r"[^\W_]", term)]
     if len(terms) > MAX_TERMS:
         raise InputError(f"a search takes at most {MAX_TERMS} words")
@@ -158,5 +205,5 @@ def _match_query(text: str) -> str:
 def _day(text: str | None) -> str | None:
     try:
         return text and utc(text)[:10]
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{text!r} is not a date; write it as 2024-03-31") from error

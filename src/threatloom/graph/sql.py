@@ -1,4 +1,4 @@
-"""Passing a list to a query."""
+"""Passing a list, or what a user typed, to a query."""
 
 from collections.abc import Iterable
 
@@ -10,3 +10,8 @@ EACH = "(SELECT value FROM json_each(?))"
 
 def listed(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
+
+
+def bindable(typed: str) -> str:
+    """An argument may hold bytes that are not text, and SQLite's functions stop at a NUL."""
+    return typed.encode(errors="replace").decode().replace("\0", " ")

@@ -25,6 +25,7 @@ CREATE TABLE record (
     summary TEXT NOT NULL,
     UNIQUE (node, feed)
 );
+CREATE INDEX record_by_day ON record (published, node) WHERE retired IS NULL;
 CREATE VIRTUAL TABLE record_text USING fts5 (
     name, aliases, summary, content = record, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
@@ -50,6 +51,8 @@ CREATE INDEX claim_by_record ON claim (record) WHERE retired IS NULL;
 CREATE INDEX claim_by_head ON claim (head, relation, tail) WHERE retired IS NULL;
 CREATE INDEX claim_by_tail ON claim (tail, relation, head) WHERE retired IS NULL AND tail IS NOT NULL;
 CREATE INDEX claim_exploited ON claim (head) WHERE retired IS NULL AND relation = 'exploited';
+CREATE INDEX claim_seen_active ON claim (relation, head)
+    WHERE relation = 'ssvc' AND retired IS NULL AND instr(value, CAST('"active"' AS BLOB));
 
 -- Folded names. Record 0 marks one that follows from the node's id.
 CREATE TABLE name (

@@ -19,6 +19,8 @@ from threatloom.ontology.records import Record, Scores, Snapshot
 from threatloom.ontology.times import now
 
 _CLAIM_COLUMNS = "record, head, relation, tail, value, public, evidence, basis, confidence, tlp"
+_USUAL = (None, None, "stated", 1.0, "clear")
+"""The defaults of the last five of those."""
 
 
 @contextmanager
@@ -91,6 +93,11 @@ class Writer:
         self._replace_claims(list(gone), [])
         self._db.execute(f"UPDATE record SET retired = ? WHERE id IN {EACH}", [self._sync, listed(gone)])
         self._loosened.update(gone.values())
+        self._db.executemany(  # a kind that only the retired record gave goes with it
+            """UPDATE node SET kind = ? WHERE id = ?
+               AND NOT EXISTS (SELECT 1 FROM record WHERE node = node.id AND retired IS NULL)""",
+            [(kind_of(node_id), node) for record, node, node_id in held if record in gone],
+        )
         return len(gone) + self._put(snapshot.records, force=True)
 
     def put_scores(self, scores: Scores) -> int:
@@ -187,7 +194,7 @@ class Writer:
         named = catalogued | {key: r for key, r in records.items() if r.aliases}
         db.executemany(
             "INSERT OR IGNORE INTO name VALUES (?, ?, ?)",
-            [(fold(name), nodes[r.node], key) for key, r in named.items() for name in (r.name, *r.aliases) if name],
+            [(n, nodes[r.node], key) for key, r in named.items() for n in _name_keys(r.name, "\n".join(r.aliases))],
         )
         claims = [
             (key, nodes[c.head], c.relation, nodes[c.tail], c.value, c.public, c.evidence, c.basis, c.confidence, c.tlp)
@@ -209,7 +216,7 @@ class Writer:
         )
         self._db.executemany(
             "DELETE FROM name WHERE key = ? AND node = ? AND record = ?",
-            [(fold(n), node, key) for key, name, aliases, _, node in held for n in (name, *aliases.split("\n")) if n],
+            [(n, node, key) for key, name, aliases, _, node in held for n in _name_keys(name, aliases)],
         )
 
     def _replace_claims(self, records: list[int], claims: list[tuple[Any, ...]]) -> None:
@@ -223,4 +230,17 @@ class Writer:
             db.execute(f"DELETE FROM claim WHERE id IN {EACH} AND added = ?", dropped)
             db.execute("UPDATE claim SET retired = ?2 WHERE id IN (SELECT value FROM json_each(?1))", dropped)
             self._loosened.update(end for claim in held for end in (claim[1], claim[3]) if end)
-        db.executemany(f"INSERT INTO claim ({_CLAIM_COLUMNS}, added) VALUES ({'?, ' * 10}{self._sync})", claims)
+        # Binding None or bytes sends sqlite3 looking for an adapter, which costs more than the insert itself.
+        db.executemany(
+            f"""INSERT INTO claim (record, head, relation, tail, value, added)
+                VALUES (?, ?, ?, nullif(?, 0), nullif(?, 0), {self._sync})""",
+            [(c[0], c[1], c[2], c[3] or 0, bytearray(c[4]) if c[4] else 0) for c in claims if c[5:] == _USUAL],
+        )
+        db.executemany(
+            f"INSERT INTO claim ({_CLAIM_COLUMNS}, added) VALUES ({'?, ' * 10}{self._sync})",
+            [claim for claim in claims if claim[5:] != _USUAL],
+        )
+
+
+def _name_keys(name: str, aliases: str) -> set[str]:
+    return {fold(each) for each in (name, *aliases.split("\n"))} - {""}

@@ -10,6 +10,7 @@ import msgspec
 
 from threatloom.errors import InputError
 from threatloom.feeds.reader_version import READER_VERSION
+from threatloom.files import printable
 from threatloom.graph.writer import Writer
 from threatloom.ontology.records import Record, Scores, Snapshot
 from threatloom.sync.parcels import Outcome, Parcel, read_parcels
@@ -35,26 +36,27 @@ class Loader:
         self._changed = 0
 
     def load_files(self, paths: list[Path], named: set[Path]) -> None:
-        """Load what has changed. A file in `named` was asked for by itself, so it may not be of an unknown kind."""
+        """Load what has changed. A file in `named` was asked for by itself, so it must give something."""
         outcomes: dict[Path, Outcome] = {}
         pending = []
         for path in paths:
             try:
                 file, earlier = self._compare(path)
             except OSError as error:
-                self._report.failures.append(Failure(_printable(path), "input", f"it cannot be read: {error.strerror}"))
+                outcomes[path] = Outcome(failures=[(printable(path), f"it cannot be read: {error.strerror}")])
                 continue
             if earlier:
                 outcomes[path] = earlier
-                self._report.unchanged_files += earlier.recognised
             else:
                 pending.append(file)
         self._writer.commit()
-        outcomes.update(zip((file.path for file in pending), self._load(pending), strict=True))
-        for path, outcome in sorted(outcomes.items()):
-            if path in named and not outcome.recognised and not outcome.failures:
-                outcome.failures = [(skipped.file, skipped.reason) for skipped in outcome.skipped]
-            self._note(outcome)
+        read = dict(zip((file.path for file in pending), self._load(pending), strict=True))
+        for path, outcome in sorted((outcomes | read).items()):
+            if path in named and (outcome.all_broken or not outcome.recognised) and not outcome.failures:
+                first = outcome.skipped[0]
+                reason = f"it has no sound record; {first.record}: {first.reason}" if first.record else first.reason
+                outcome = Outcome(failures=[(printable(path), reason)])
+            self._note(outcome, unchanged=path not in read)
 
     def load(self, path: Path, name: str) -> None:
         (outcome,) = self._load([_File(path, name)])
@@ -86,16 +88,14 @@ class Loader:
     def _compare(self, path: Path) -> tuple[_File, Outcome | None]:
         """The file's fingerprints, and what became of it if this very content was loaded before."""
         found = path.stat()
-        file = _File(
-            path, _printable(path), f"{READER_VERSION} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
-        )
-        stat, digest, report = self._writer.loaded_input(_printable(path.absolute())) or ("", "", b"")
+        file = _File(path, printable(path), f"{READER_VERSION} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}")
+        stat, digest, report = self._writer.loaded_input(printable(path.absolute())) or ("", "", b"")
         if stat != file.stat:
             with path.open("rb") as stream:
                 file = file._replace(digest=f"{READER_VERSION} {hashlib.file_digest(stream, 'sha256').hexdigest()}")
             if digest != file.digest:
                 return file, None
-            self._writer.remember_input(_printable(path.absolute()), file.stat, digest, report)
+            self._writer.remember_input(printable(path.absolute()), file.stat, digest, report)
         return file, msgspec.json.decode(report, type=Outcome)
 
     def _load(self, files: list[_File]) -> list[Outcome]:
@@ -107,16 +107,14 @@ class Loader:
                 for outcome in parcel.outcomes:
                     file = files[len(outcomes)]
                     outcomes.append(outcome)
-                    self._report.files += outcome.recognised
                     if file.digest and not outcome.failures:
                         remembered = msgspec.json.encode(outcome)
-                        self._writer.remember_input(
-                            _printable(file.path.absolute()), file.stat, file.digest, remembered
-                        )
+                        self._writer.remember_input(printable(file.path.absolute()), file.stat, file.digest, remembered)
                 if parcel.outcomes:
                     self._commit()
                 if len(files) > 1:
-                    self.progress(label, len(outcomes), len(files))
+                    so_far = f" ({self._read.total():,} records)" if self._read else ""
+                    self.progress(label + so_far, len(outcomes), len(files))
                 else:
                     self.progress(label, self._read.total(), None)
         return outcomes
@@ -144,11 +142,11 @@ class Loader:
         self._read.clear()
         self._changed = 0
 
-    def _note(self, outcome: Outcome) -> None:
+    def _note(self, outcome: Outcome, *, unchanged: bool = False) -> None:
+        if unchanged:
+            self._report.unchanged_files += outcome.recognised
+        else:
+            self._report.files += outcome.recognised
         self._report.broken_records += outcome.broken_records
         self._report.skipped += outcome.skipped
         self._report.failures += [Failure(source, "input", reason) for source, reason in outcome.failures]
-
-
-def _printable(path: Path) -> str:
-    return str(path).encode(errors="backslashreplace").decode()

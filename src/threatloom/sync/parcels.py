@@ -13,12 +13,15 @@ import msgspec
 from msgspec import Struct
 
 from threatloom.errors import InputError, ThreatloomError
+from threatloom.files import DamagedFileError, documents
 from threatloom.ontology.records import Broken, FeedItem, Record, Scores, Snapshot
 from threatloom.sync.report import Skipped
 
 PARCEL_ITEMS = 2000
 MAX_NAMED_SKIPS = 1000
-"""Per file. All are counted."""
+"""Of each kind, per file. All broken records are counted."""
+MAX_REREADS = 10
+"""How often an archive is read again without a member that could not be taken back by itself."""
 SECOND_PROCESS_BYTES = 300_000
 UNSUPPORTED = "not a kind of feed file that Threatloom reads"
 
@@ -27,6 +30,8 @@ class Outcome(Struct):
     """What became of one file."""
 
     recognised: bool = False
+    all_broken: bool = False
+    """Whether it has records, and not one of them is sound."""
     broken_records: int = 0
     skipped: list[Skipped] = []
     failures: list[tuple[str, str]] = []
@@ -43,7 +48,7 @@ class Parcel(Struct):
 
 def read_parcels(files: list[tuple[Path, str]]) -> Generator[Parcel, None, None]:
     """Read files, each given as its path and its name in reports."""
-    if sum(path.stat().st_size for path, _ in files) < SECOND_PROCESS_BYTES:
+    if sum(path.stat().st_size for path, _ in files if path.exists()) < SECOND_PROCESS_BYTES:
         yield from _Packer().pack(files)
         return
     # Not multiprocessing: that would run the calling program's main module again.
@@ -73,14 +78,7 @@ class _Packer:
 
     def pack(self, files: list[tuple[Path, str]]) -> Iterator[Parcel]:
         for path, name in files:
-            outcome = Outcome()
-            self._sent_parts = 0
-            try:
-                yield from self._file(path, name, outcome)
-            except InputError as error:
-                outcome = Outcome(failures=[(name, str(error))])
-                self._items = []
-                self._ready.undo |= self._sent_parts > 0
+            outcome = yield from self._sound_members(path, name)
             self._ready.items += self._items
             self._ready.outcomes.append(outcome)
             whole = self._items and not isinstance(self._items[-1], Record)
@@ -94,53 +92,78 @@ class _Packer:
             yield self._ready
             self._ready = Parcel()
 
-    def _file(self, path: Path, name: str, outcome: Outcome) -> Iterator[Parcel]:
+    def _sound_members(self, path: Path, name: str) -> Generator[Parcel, None, Outcome]:
+        """Damage ends a pass over an archive, and the writer can only undo a whole file, so both mean a new pass."""
+        broken: dict[str, str] = {}
+        while True:
+            self._sent_parts = 0
+            try:
+                return (yield from self._file(path, name, broken))
+            except DamagedFileError as error:
+                self._items = []
+                if self._sent_parts:
+                    yield Parcel(undo=True)
+                if not error.member or error.member == name:
+                    return Outcome(failures=[(name, str(error))])
+                if len(broken) == MAX_REREADS:
+                    reason = f"more than {MAX_REREADS} of its members are broken, such as {error.member}: {error}"
+                    return Outcome(failures=[(name, reason)])
+                broken[error.member] = str(error)
+
+    def _file(self, path: Path, name: str, broken: dict[str, str]) -> Generator[Parcel, None, Outcome]:
         # Imported here: a sync with nothing new, and the writer of a large one, never need the readers.
         from threatloom.feeds.formats import read_document
-        from threatloom.files import DamagedFileError, documents
 
-        for document in documents(path, name):
+        outcome = Outcome(failures=list(broken.items()))
+        records: list[Skipped] = []
+        unknown: list[Skipped] = []
+        sound = 0
+        for document in documents(path, name, broken):
             kept, sent_parts = len(self._items), self._sent_parts
             try:
                 if (items := read_document(document)) is None:
-                    _skip(outcome, Skipped(document.name, "unsupported", UNSUPPORTED))
+                    unknown.append(Skipped(document.name, "unsupported", UNSUPPORTED))
                     continue
-                outcome.recognised = True
-                yield from self._document(document.name, items, outcome)
+                count, faults = yield from self._document(items)
+            except DamagedFileError:
+                raise
             except InputError as error:
-                if isinstance(error, DamagedFileError) or document.name == name:
-                    raise
                 if self._sent_parts > sent_parts:
-                    raise InputError(f"{document.name.removeprefix(name + '!')}: {error}") from error
+                    raise DamagedFileError(str(error), document.name) from error
                 del self._items[kept:]
                 outcome.failures.append((document.name, str(error)))
+                continue
+            outcome.recognised = True
+            sound += count
+            records += [Skipped(document.name, "record", fault.reason, fault.record) for fault in faults]
             if len(self._items) >= PARCEL_ITEMS:
                 yield from self._send_part()
-        if not outcome.recognised:
-            outcome.skipped = [Skipped(name, "unsupported", UNSUPPORTED if path.stat().st_size else "it is empty")]
+        if not outcome.recognised and not outcome.failures:
+            unknown = [Skipped(name, "unsupported", UNSUPPORTED if path.stat().st_size else "it is empty")]
+        outcome.skipped = records[:MAX_NAMED_SKIPS] + unknown[:MAX_NAMED_SKIPS]
+        outcome.broken_records = len(records)
+        outcome.all_broken = bool(records) and not sound
+        return outcome
 
-    def _document(self, name: str, items: Iterator[FeedItem], outcome: Outcome) -> Iterator[Parcel]:
+    def _document(self, items: Iterator[FeedItem]) -> Generator[Parcel, None, tuple[int, list[Broken]]]:
+        """Return how many items were sound, and those that were not."""
         sound = 0
+        faults = []
         for item in items:
             if isinstance(item, Broken):
-                outcome.broken_records += 1
-                _skip(outcome, Skipped(name, "record", item.reason, item.record))
+                faults.append(item)
                 continue
             self._items.append(item)
             sound += 1
             if sound % PARCEL_ITEMS == 0:
                 yield from self._send_part()
+        return sound, faults
 
     def _send_part(self) -> Iterator[Parcel]:
         yield from self._flush()
         yield Parcel(self._items)
         self._items = []
         self._sent_parts += 1
-
-
-def _skip(outcome: Outcome, skipped: Skipped) -> None:
-    if len(outcome.skipped) < MAX_NAMED_SKIPS:
-        outcome.skipped.append(skipped)
 
 
 def _serve() -> None:

@@ -1,5 +1,7 @@
 """One sync: from the live feeds, or from files, folders and mirrors."""
 
+import os
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,10 +36,14 @@ def run_sync(db: Path, sources: Sequence[str], feeds: Sequence[str], progress: P
 
 
 def _files(named: list[Path], db: Path) -> list[Path]:
+    found: dict[Path, None] = {}
+    for path in named:
+        found |= dict.fromkeys(files_under(path))
+        if not path.is_dir() and not path.is_file():  # a file is read twice: for its digest, then for its records
+            raise InputError(f"{path} is a pipe or a device; save its content to a file, and name that")
     # Closing any handle to the graph would drop SQLite's locks on it, so it must not be opened as an input.
-    own = str(db.resolve())
-    found = dict.fromkeys(file for path in named for file in files_under(path))
-    return [file for file in found if not (file.name.startswith(db.name) and str(file.resolve()).startswith(own))]
+    own = re.compile(re.escape(str(db.resolve())) + r"((\.user)?(-wal|-shm)?|\.lock|\.downloads/.*)?")
+    return [file for file in found if not (db.name in str(file) and own.fullmatch(os.path.realpath(file)))]
 
 
 def _download(loader: Loader, downloads: Path, urls: list[str], feeds: Sequence[str]) -> list[Failure]:

@@ -8,7 +8,8 @@ class Sink(Protocol):
     def load(self, path: Path, name: str) -> None:
         """Put a file into the graph in one transaction, calling it `name` in reports.
 
-        Raise InputError, having changed nothing, if it is broken or of no known kind.
+        Raise InputError if it is broken or of no known kind. Nothing has then changed, unless the fault lay in one
+        member of an archive: its sound members are loaded.
         """
 
     def offer(self, path: Path, name: str) -> bool:
