@@ -52,7 +52,7 @@ def test_status_gives_each_feeds_age(load, cli):
     ]
     assert (code, "nvd is stale: its newest data is 40 days old" in err) == (0, True)
     _, out, err = cli("status")
-    assert "40 days old" in out and "vulnerability 1" in out and "stale" in err
+    assert "40 days" in out and "vulnerability 1" in out and "stale" in err
 
 
 @pytest.mark.parametrize("width", [80, 120])
@@ -89,7 +89,7 @@ def test_data_holds_every_version(load, loom):
         ("cwe79", "CWE-79"),
         ("page script", "CWE-79"),
         (GHSA.upper(), GHSA),
-        ("Acme Inc Gate", "acme:gate"),
+        ("AAA Box3", "aaa:box3"),
         ("cpe:2.3:a:acme:gate:1.0", "acme:gate"),
         ("pkg:npm/%40acme/gate@1.0.0", "pkg:npm/%40acme/gate"),
         ("ACME", "acme"),

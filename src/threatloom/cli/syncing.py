@@ -139,11 +139,11 @@ def _sync_screen(report: SyncReport) -> list[str]:
 
 
 def _status_screen(found: Status) -> list[str]:
-    rows: list[tuple[Cell, ...]] = []
+    rows: list[tuple[Cell, ...]] = [tuple((title, "dim") for title in ("", "", "as of", "age", "records", "version"))]
     for feed in found.feeds:
         for each in (feed, *feed.parts):
-            age = "" if each.age_days is None else f"{counted(each.age_days, 'day')} old"
-            own = (f"{feed.records:,} records" * bool(feed.records), feed.version) if each is feed else ("", "")
+            age = "" if each.age_days is None else counted(each.age_days, "day")
+            own = (f"{feed.records:,}" * bool(feed.records), feed.version) if each is feed else ("", "")
             state = (each.state, "green" if each.state == "current" else "yellow")
             rows.append((each.name if each is feed else f"{feed.name} {each.name}", state, each.as_of or "", age, *own))
     lines = [
@@ -151,7 +151,7 @@ def _status_screen(found: Status) -> list[str]:
             found.db, f"last sync {found.last_sync[:16].replace('T', ' ')} UTC" if found.last_sync else "never synced"
         )
     ]
-    lines += ["", heading("Feeds"), *columns(rows)]
+    lines += ["", heading("Feeds"), *columns(rows, whole=True)]
     for title, counts in (("nodes", found.nodes), ("edges", found.edges)):
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         lines += ["", heading(f"{sum(counts.values()):,} {title}")]

@@ -153,7 +153,7 @@ def _add_edges(db: sqlite3.Connection, page: Page, node: Node, only: str | None,
     outgoing = _outgoing(db, node, set(words(f"{page.name} {page.summary}")))
     spellings = other_spellings(db, node)
     if spellings:
-        page.notes.append(f"With what feeds say of it as {some((other.id for other in spellings), 5)}.")
+        page.notes.append(f"Includes what feeds list under {some((other.id for other in spellings), 5)}.")
     tails = [each.key for each in (node, *spellings)]
     incoming = dict(
         db.execute(

@@ -26,7 +26,7 @@ from threatloom.ontology.schema import KINDS
 from threatloom.ontology.times import utc
 
 MAX_TERMS = 64
-_BATCH = 100
+_BATCH = 20
 _EXPLOITED_BOOST = 2
 _FEW = 40_000
 """A filter that leaves no more nodes than this is applied before ranking; another soon finds its matches after it."""
