@@ -13,7 +13,7 @@ from threatloom.errors import InputError
 from threatloom.files import MAX_DOCUMENT_BYTES, Document, documents
 from threatloom.ontology.times import utc
 
-_FINDINGS = b',\n"findings": [\n'
+_FINDINGS = b',\n"findings": [\n  {"'
 """How `assess` begins its last and longest list. Each finding then has a line of its own."""
 
 
@@ -103,7 +103,7 @@ def _split(document: Document) -> tuple[_Written, Iterator[bytes]]:
     for chunk in chunks:
         text += chunk
         if (start := text.find(_FINDINGS, max(0, len(text) - len(chunk) - len(_FINDINGS)))) >= 0:
-            rest = bytes(text[start + len(_FINDINGS) :])
+            rest = bytes(text[text.index(b"{", start) :])
             text[start:] = b', "findings": []}'
             return msgspec.json.decode(text, type=_Written), _lines(rest, chunks)
         if len(text) > MAX_DOCUMENT_BYTES:

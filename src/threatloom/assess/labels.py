@@ -17,6 +17,12 @@ def product_name(name: str, version: str) -> str:
     return name.removesuffix(f" {version}") if "." in version else name
 
 
+@cache
+def labels_of(component_id: str, name: str, version: str) -> set[str]:
+    """Two components that are the same share one of these."""
+    return {component_key(component_id, name), product_name(name, version).casefold()}
+
+
 def same_component(one: tuple[str, str, str], other: tuple[str, str, str]) -> bool:
     """Each is an id, a name and a version. The name counts too, since an inventory or a feed may lack the id."""
     if one[0] and other[0]:

@@ -1,12 +1,12 @@
 """Whether today's inputs show that an earlier finding is fixed, or merely fail to show the finding."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cache
 
 from threatloom.assess.baseline import Earlier
 from threatloom.assess.examine import Examination
-from threatloom.assess.labels import same_component
+from threatloom.assess.labels import labels_of, same_component
 from threatloom.assess.member import COVERAGES
 from threatloom.assess.report import Assessment, AssetSummary, Scan
 from threatloom.ontology.wording import some
@@ -38,20 +38,18 @@ class Rescan:
         flaws: Callable[[Examination], set[str]],
     ) -> None:
         self.asset = asset
-        self._examined = examined
+        self._by_label: dict[str, list[Examination]] = defaultdict(list)
+        for found in examined:
+            for label in labels_of(found.id, found.name, found.version):
+                self._by_label[label].append(found)
         self._feed_faults = feed_faults
         self._flaws = flaws
-        self._components: dict[tuple[str, str, str], list[Examination]] = {}
+        self._known: dict[tuple[str, str, str], list[Examination]] = {}
         self._unreadable = any(found.gap and found.gap[0] == "unreadable" for found in examined)
 
     def outcome(self, old: Earlier, seen_by: tuple[Scan, ...]) -> tuple[bool, str] | None:
         """Whether it is fixed, and why or why not. None while it still matches."""
-        label = old.component_id, old.component, old.version
-        if (components := self._components.get(label)) is None:
-            components = [
-                found for found in self._examined if same_component(label, (found.id, found.name, found.version))
-            ]
-            self._components[label] = components
+        components = self._components(old)
         for found in components:
             if old.vulnerability in self._flaws(found):
                 return None
@@ -63,6 +61,13 @@ class Rescan:
             return True, f"{old.scanner} no longer reports it" if old.scanner else "the component is gone"
         versions = [found.version for found in components]
         return True, "it no longer matches" if old.version in versions else f"now at {some(versions)}"
+
+    def _components(self, old: Earlier) -> list[Examination]:
+        then = old.component_id, old.component, old.version
+        if (components := self._known.get(then)) is None:
+            alike = dict.fromkeys(found for label in labels_of(*then) for found in self._by_label.get(label, ()))
+            components = self._known[then] = [f for f in alike if same_component(then, (f.id, f.name, f.version))]
+        return components
 
     def _why_unseen(self, old: Earlier, seen_by: tuple[Scan, ...], components: list[Examination]) -> str | None:
         if not self.asset or not self.asset.files:

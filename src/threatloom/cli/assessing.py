@@ -1,25 +1,43 @@
 """`assess`, `demo`, and the commands for decisions."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from threatloom.api import Threatloom
 from threatloom.cli.options import TRIPPED, common, loom
 from threatloom.cli.output import emit, write_json
-from threatloom.cli.terminal import warn, write_lines
+from threatloom.cli.terminal import size, warn, write_lines
+from threatloom.errors import InputError
+from threatloom.ontology.wording import counted
 
+if TYPE_CHECKING:
+    from threatloom.assess.report import Assessment
+    from threatloom.graph.user_store import Decision
+
+_WARNING_LINES = 2
 LISTS = ("plan", "findings", "confirm", "no-fix", "systems", "unchecked", "assets", "cleared", "decided", "changes")
 
 
 @click.command(short_help="Say what to fix first, and why.")
 @click.argument("inventories", nargs=-1, required=True, metavar="FILE_OR_FOLDER...")
-@click.option("--list", "part", type=click.Choice(LISTS), help="List one part in full, as a table or as CSV.")
+@click.option(
+    "--list",
+    "part",
+    type=click.Choice(LISTS),
+    metavar="PART",
+    help=f"One part in full, as a table or CSV: {', '.join(LISTS)}.",
+)
 @click.option("--assets", metavar="TABLE", help="Each asset's name, address or CIDR, zone, value and owner.")
-@click.option("--owner", help="Only this owner's assets.")
-@click.option("--baseline", metavar="PREVIOUS.json", help="Compare with an earlier run's JSON.")
+@click.option("--owner", metavar="NAME", help="Only this owner's assets.")
+@click.option("--baseline", metavar="FILE", help="An earlier run's JSON, to compare with.")
 @click.option("--vex", multiple=True, metavar="FILE", help="An OpenVEX file that counts for this run.")
-@click.option("--max-age", "max_age_days", default=30, show_default=True, metavar="DAYS", help="When a scan is stale.")
+@click.option(
+    "--max-age", "max_age_days", default=30, show_default=True, metavar="DAYS", help="An older scan is stale."
+)
 @click.option(
     "--fail-on",
     multiple=True,
@@ -33,25 +51,35 @@ def assess(inventories: tuple[str, ...], part: str | None, output: str, **option
     \b
       threatloom assess sbom.json
       threatloom assess sbom.json --list findings
-      threatloom assess scans/ --assets assets.csv --owner web --list plan --format csv
+      threatloom assess scans/ --assets assets.csv --owner web
+      threatloom assess scans/ --list plan --format csv > tickets.csv
+      threatloom assess scans/ --baseline last-month.json --list changes
       threatloom assess sbom.json --fail-on exploited,critical --format sarif
     """
     from threatloom.cli.assessment_lists import listing
     from threatloom.cli.assessment_screen import first_screen
 
+    if part == "changes" and not options["baseline"]:
+        raise InputError("listing changes needs --baseline")
+    if part and output == "sarif":
+        raise InputError("SARIF always holds the findings; leave out --list")
     result = loom().assess(inventories, **options)
+    on_screen = output == "table" and not part
     if output == "sarif":
         from threatloom.export.sarif import sarif_log
 
         write_json(sarif_log(result))
+    elif on_screen:
+        # Warnings go first, so that many of them cannot push the plan out of view.
+        for warning in result.warnings:
+            warn(warning)
+        taken = sum(1 + (len(warning) + 8) // size().columns for warning in result.warnings)
+        write_lines(first_screen(result, min(taken, _WARNING_LINES) + bool(result.failed)))
+    elif output == "json":
+        write_json(result)
     else:
-        shape, rows, table = listing(result, part or "findings")
-        emit(output, result, shape, rows, table if part else lambda: first_screen(result))
-    on_screen = output == "table" and not part
-    for gap in result.unchecked:
-        if gap.kind == "feed" and not on_screen:
-            warn(gap.reason)
-    for warning in result.warnings:
+        emit(output, result, *listing(result, part or "findings"))
+    for warning in () if on_screen else _caveats(result, part):
         warn(warning)
     if result.failed:
         warn(f"--fail-on tripped ({'; '.join(result.failed)})", "error")
@@ -74,24 +102,27 @@ def demo(output: str) -> None:
     emit(output, result, shape, rows, lambda: demo_screen(result))
 
 
-@click.command(short_help="Record that a finding does not apply, or that its risk is accepted.")
+@click.command(short_help="Mark a finding as not affected, or accept its risk.")
 @click.argument("vulnerability")
 @click.argument(
     "status", type=click.Choice(["not-affected", "not_affected", "accepted"]), metavar="not-affected|accepted"
 )
-@click.option("--asset", required=True, help="A name, address or image; * is a wildcard.")
-@click.option("--reason", required=True)
+@click.option("--asset", required=True, help="A name, address, image or purl; * is a wildcard.")
+@click.option("--reason", required=True, help="Why, for whoever reads it later.")
 @click.option("--component", default="", help="A name, purl or CPE [all on the asset].")
 @click.option("--author", help="Who decided [your login name].")
 @click.option("--expires", metavar="DATE", help="Its last day, or a span such as 90d. Needed for accepted.")
 @click.option("--justification", metavar="LABEL", help="One of OpenVEX's, such as vulnerable_code_not_present.")
+@click.option("--force", is_flag=True, help="Take an id that no loaded feed has.")
 @common()
 def decide(vulnerability: str, status: str, output: str, **details: Any) -> None:
     """Record that a finding does not apply, or that its risk is accepted for a time.
 
     \b
-      threatloom decide CVE-2021-23337 not-affected --asset shop --reason "template() is never called"
-      threatloom decide CVE-2022-0778 accepted --asset "lab-*" --expires 90d --reason "retired in spring"
+      threatloom decide CVE-2021-23337 not-affected --asset shop \\
+        --reason "template() is never called"
+      threatloom decide CVE-2022-0778 accepted --asset "lab-*" --expires 90d \\
+        --reason "retired in spring"
     """
     _show_decisions(
         [loom().decide(vulnerability, "accepted" if status == "accepted" else "not_affected", **details)], output
@@ -113,9 +144,11 @@ def decisions(vex: str | None, withdraw: int | None, withdrawn: bool, output: st
     """
     changed = [*(loom().import_vex(vex) if vex else ()), *([loom().withdraw(withdraw)] if withdraw is not None else ())]
     if output == "openvex":
-        write_json(loom().export_vex())
+        write_json(document := loom().export_vex())
+        if not document["statements"]:
+            warn("no not_affected decision stands, and OpenVEX's schema wants at least one statement")
     elif vex and not changed and output == "table":
-        write_lines(["No new decisions."])
+        write_lines(["Nothing changed: the file has no new not_affected statement."])
     else:
         _show_decisions(changed if vex or withdraw is not None else loom().decisions(withdrawn=withdrawn), output)
 
@@ -123,7 +156,23 @@ def decisions(vex: str | None, withdraw: int | None, withdrawn: bool, output: st
 COMMANDS = [assess, demo, decide, decisions]
 
 
-def _show_decisions(found: list[Any], output: str) -> None:
+def _caveats(result: Assessment, part: str | None) -> Iterator[str]:
+    """What the first screen would say, for the outputs in which a short list could pass for good news."""
+    from threatloom.cli.assessment_screen import NOT_ALL_CLEAR
+
+    yield from result.warnings
+    if part in (None, "findings", "cleared"):
+        yield from result.omitted
+    if part != "unchecked":
+        feeds = [gap.reason for gap in result.unchecked if gap.kind == "feed"]
+        yield from feeds
+        if others := len(result.unchecked) - len(feeds):
+            yield f"the assessment has {counted(others, 'gap')}; see --list unchecked"
+    if result.blind:
+        yield NOT_ALL_CLEAR.lower()
+
+
+def _show_decisions(found: list[Decision], output: str) -> None:
     from threatloom.cli.assessment_lists import decisions_table
     from threatloom.graph.user_store import Decision
 

@@ -1,11 +1,14 @@
 """Each part of an assessment in full, as a table and as rows of CSV."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from threatloom.assess.report import Action, Assessment, AssetSummary, Cleared, Finding, Gone, System, Unchecked
+from threatloom.cli.action_rows import where
+from threatloom.cli.assessment_screen import NOT_ALL_CLEAR, system_name
 from threatloom.cli.terminal import Cell, columns, heading, wrapped
 from threatloom.graph.user_store import Decision
 from threatloom.ontology.times import now
@@ -36,11 +39,33 @@ class Held(Struct):
     reason: str
 
 
+class Ticket(Struct):
+    """One action, as a ticket needs it. The long lists come last."""
+
+    rank: int
+    owner: str | None
+    summary: str
+    component: str
+    versions: list[str]
+    upgrade_to: str | None
+    fixed_in: str | None
+    asset_count: int
+    flaw_count: int
+    exploited: int
+    kev_due: str | None
+    why: str
+    doubt: str | None
+    components: list[str]
+    assets: list[str]
+    vulnerabilities: list[str]
+    left_open: list[str]
+
+
 def listing(result: Assessment, part: str) -> tuple[type[Struct], Sequence[Struct], Callable[[], list[str]]]:
     """The shape of a part's rows, the rows, and how to draw them."""
     shape, rows, draw = _PARTS[part]
     found = rows(result)
-    return shape, found, lambda: draw(found) if found else ["None."]
+    return shape, found, lambda: draw(found) if found else [f"{NOT_ALL_CLEAR}." if result.blind else "None."]
 
 
 def decisions_table(decisions: list[Decision]) -> list[str]:
@@ -58,33 +83,90 @@ def decisions_table(decisions: list[Decision]) -> list[str]:
     return columns(rows, indent="", whole=True) or ["No decisions."]
 
 
+def _title(text: str) -> list[str]:
+    return list(map(heading, wrapped(text)))
+
+
 def _findings(findings: list[Finding]) -> list[str]:
     lines = []
     for f in findings:
-        lines.append(heading(f"{f.vulnerability}  {f.verdict}  {f.component} {f.version} on {f.asset}", f.title))
+        lines += _title(f"{f.vulnerability} ({f.verdict}): {f.component} {f.version} on {f.asset}")
+        lines += wrapped(f.title, "  flaw:  ", 2)
         lines += wrapped(f.why_ranked + (f"; due {f.kev_due}" if f.kev_due else ""), "  rank:  ")
         lines += wrapped(f.why_matched, "  match: ") + wrapped(f.how_to_fix, "  fix:   ")
-        lines += wrapped(f.reopened, "  again: ") if f.reopened else []
+        lines += wrapped(f.reopened or "", "  again: ")
     return lines
 
 
-def _actions(actions: list[Action]) -> list[str]:
+def _tickets(actions: list[Action]) -> list[Ticket]:
+    return [
+        Ticket(
+            rank,
+            a.owner,
+            f"{a.component} on {where(a.assets)}: {a.action}",
+            a.component,
+            a.versions,
+            a.upgrade_to,
+            a.fixed_in,
+            len(a.assets),
+            len(a.vulnerabilities),
+            a.exploited,
+            a.kev_due,
+            a.why,
+            a.doubt,
+            a.components,
+            a.assets,
+            a.vulnerabilities,
+            a.left_open,
+        )
+        for rank, a in enumerate(actions, 1)
+    ]
+
+
+def _actions(tickets: list[Ticket]) -> list[str]:
     lines = []
-    for number, a in enumerate(actions, 1):
-        lines.append(heading(f"{number}. {a.component} {some(a.versions)}".rstrip() + f": {a.action}", a.owner or ""))
-        lines += wrapped(some(a.assets, 12), "   on:     ")
-        lines += wrapped(f"{counted(len(a.vulnerabilities), 'flaw')}: {some(a.vulnerabilities, 6)}", "   flaws:  ")
-        lines += wrapped(a.why + (f"; due {a.kev_due}" if a.kev_due else ""), "   worst:  ")
-        lines += wrapped(a.doubt, "   unsure: ") if a.doubt else []
-        if a.on_branch:
-            lines += wrapped(
-                f"{a.on_branch} stays on the installed branch, and clears {a.on_branch_clears}", "   or:     "
-            )
+    for t in tickets:
+        exploited = f", {t.exploited} exploited" * bool(t.exploited)
+        facts = {
+            "owner": t.owner,
+            "assets": some(t.assets, 12) * (len(t.assets) > 1),
+            "names": some(t.components, 8) * (len(t.components) > 1),
+            "now at": some(t.versions, 8),
+            "flaws": f"{t.flaw_count:,}{exploited}: {some(t.vulnerabilities, 6)}",
+            "worst": t.why + (f"; due {t.kev_due}" if t.kev_due else ""),
+            "unsure": t.doubt,
+            "left": t.left_open and f"{t.upgrade_to} leaves {some(t.left_open, 6)}",
+        }
+        lines += _title(f"{t.rank}. {t.summary}")
+        lines += [line for label, text in facts.items() if text for line in wrapped(text, f"   {label + ':':8}")]
     return lines
 
 
 def _table(row: Callable[[Any], Sequence[Cell]]) -> Callable[[Sequence[Any]], list[str]]:
     return lambda rows: columns(list(map(row, rows)), indent="", whole=True)
+
+
+def _systems(systems: list[System]) -> list[str]:
+    lines = []
+    for s in systems:
+        lines += _title(f"{system_name(s)}: {counted(len(s.vulnerabilities), 'flaw')}")
+        lines += wrapped(some(s.assets, 12), "  assets:    ") + wrapped(s.reason, "  unsure:    ")
+        lines += wrapped(some(s.exploited, 50), "  exploited: ")
+    return lines
+
+
+def _unchecked(gaps: list[Unchecked]) -> list[str]:
+    """By reason, since an estate has the same few gaps many times over."""
+    by_reason = defaultdict(list)
+    for gap in gaps:
+        by_reason[gap.kind, gap.reason].append(gap)
+    lines = []
+    for (kind, reason), alike in by_reason.items():
+        components = (f"{gap.component} {gap.version or ''}".strip() for gap in alike if gap.component)
+        lines += _title(f"{kind}: {reason}")
+        lines += wrapped(some((gap.asset for gap in alike if gap.asset), len(alike)), "  assets:     ")
+        lines += wrapped(some(components, len(alike)), "  components: ")
+    return lines
 
 
 def _changes(result: Assessment) -> list[Change]:
@@ -118,16 +200,6 @@ def _held(result: Assessment) -> list[Held]:
     ]
 
 
-def _system_row(s: System) -> Sequence[Cell]:
-    return (
-        f"{s.component} {s.version}",
-        some(s.assets, 5),
-        f"{len(s.vulnerabilities):,} flaws",
-        s.reason,
-        some(s.exploited, 10),
-    )
-
-
 def _asset_row(a: AssetSummary) -> Sequence[Cell]:
     scanned = f"scanned {a.scanned}" if a.scanned else "undated" if a.files else "never scanned"
     counts = f"{a.checked:,} of {a.components:,} checked", f"{a.affected:,} affected", f"{a.possible:,} possible"
@@ -137,7 +209,7 @@ def _asset_row(a: AssetSummary) -> Sequence[Cell]:
         a.zone or "",
         a.value or "",
         scanned,
-        a.coverage,
+        a.coverage * bool(a.files),
         *counts,
         "not in the table" * (a.listed is False),
     )
@@ -150,15 +222,16 @@ def _change_row(c: Change) -> Sequence[Cell]:
 
 def _held_row(h: Held) -> Sequence[Cell]:
     until = f"until {h.expires}" if h.expires else ""
-    return f"#{h.decision}", h.vulnerability, h.status, until, h.asset, h.component, f"{h.author}: {h.reason}"
+    source = f"#{h.decision}" if h.decision else "--vex"
+    return source, h.vulnerability, h.status, until, h.asset, h.component, f"{h.author}: {h.reason}"
 
 
 _PARTS: dict[str, tuple[type[Struct], Callable[[Assessment], Sequence[Any]], Callable[[Any], list[str]]]] = {
     "findings": (Finding, lambda r: r.findings, _findings),
-    "plan": (Action, lambda r: r.actions, _actions),
-    "confirm": (Action, lambda r: r.confirm, _actions),
-    "no-fix": (Action, lambda r: r.no_fix, _actions),
-    "systems": (System, lambda r: r.systems, _table(_system_row)),
+    "plan": (Ticket, lambda r: _tickets(r.actions), _actions),
+    "confirm": (Ticket, lambda r: _tickets(r.confirm), _actions),
+    "no-fix": (Ticket, lambda r: _tickets(r.no_fix), _actions),
+    "systems": (System, lambda r: r.systems, _systems),
     "assets": (AssetSummary, lambda r: r.assets, _table(_asset_row)),
     "changes": (Change, _changes, _table(_change_row)),
     "decided": (Held, _held, _table(_held_row)),
@@ -167,9 +240,5 @@ _PARTS: dict[str, tuple[type[Struct], Callable[[Assessment], Sequence[Any]], Cal
         lambda r: r.cleared,
         _table(lambda c: (c.vulnerability, c.asset, f"{c.component} {c.version}", c.reason)),
     ),
-    "unchecked": (
-        Unchecked,
-        lambda r: r.unchecked,
-        _table(lambda u: (u.asset or "", u.component or "", u.version or "", u.reason)),
-    ),
+    "unchecked": (Unchecked, lambda r: r.unchecked, _unchecked),
 }

@@ -26,7 +26,8 @@ def common(*more_formats: str) -> Callable[[F], F]:
             "output",
             type=click.Choice(["table", "json", "csv", *more_formats], case_sensitive=False),
             default=lambda: click.get_current_context().meta.get("format", "table"),
-            help="How to write the result [table].",
+            metavar="FORMAT",
+            help=f"{', '.join(['table (the default)', 'json', 'csv', *more_formats])}.",
         )
         return database(output(command))
 

@@ -12,7 +12,9 @@ from msgspec import Struct
 
 from threatloom.cli.terminal import plain, reader_may_leave, write_lines
 
-_PIECE = 5000
+_PIECE = 1000
+_MAX_CELL = 32_767
+"""What a spreadsheet's cell holds, in UTF-16 units."""
 _encoder = msgspec.json.Encoder()
 
 
@@ -70,11 +72,22 @@ def _cell(value: Any) -> object:
         return str(value).lower()
     if isinstance(value, list | tuple):
         return _inert("; ".join(each if isinstance(each, str) else _encoder.encode(each).decode() for each in value))
-    return _encoder.encode(value).decode() if isinstance(value, Struct | dict) else value
+    return _fitted(_encoder.encode(value).decode()) if isinstance(value, Struct | dict) else value
 
 
 @lru_cache(maxsize=50_000)
 def _inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     text = plain(text)
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return _fitted(f"'{text}" if text.startswith(("=", "+", "-", "@")) else text)
+
+
+def _fitted(text: str) -> str:
+    most = _MAX_CELL if text.isascii() else _MAX_CELL // 2
+    if len(text) <= most:
+        return text
+    kept = text[: most - 50]
+    if "; " not in kept:
+        return f"{kept}…"
+    kept = kept.rpartition("; ")[0]
+    return f"{kept}; and {text.count('; ', len(kept)):,} more"

@@ -30,12 +30,12 @@ def clip(text: str, width: int) -> str:
         return text if len(text) <= width else text[: width - 1] + "…"
     from rich.cells import set_cell_size
 
-    return text if _width(text) <= width else set_cell_size(text, width - 1) + "…"
+    return text if cell_width(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def heading(text: str, aside: str = "") -> str:
     text = clip(plain(text), size().columns)
-    room = size().columns - _width(text) - 2
+    room = size().columns - cell_width(text) - 2
     return click.style(text, bold=True) + (f"  {dim(clip(plain(aside), room))}" if aside and room > 8 else "")
 
 
@@ -58,7 +58,7 @@ def wrapped(text: str, indent: str = "", most: int | None = None) -> list[str]:
 def columns(rows: Sequence[Sequence[Cell]], *, indent: str = "  ", whole: bool = False) -> list[str]:
     """Align cells, leaving out empty columns. Unless `whole`, each row is cut to fit on one line."""
     cells = [[(plain(c), "") if isinstance(c, str) else (plain(c[0]), c[1]) for c in row] for row in rows]
-    widths = [max(_width(text) for text, _ in column) for column in zip(*cells, strict=True)]
+    widths = [max(cell_width(text) for text, _ in column) for column in zip(*cells, strict=True)]
     kept = [index for index, width in enumerate(widths) if width]
     if not kept:
         return []
@@ -71,8 +71,18 @@ def columns(rows: Sequence[Sequence[Cell]], *, indent: str = "  ", whole: bool =
     lines = []
     for row in cells:
         texts = [(clip(row[index][0], widths[index]), row[index][1], widths[index]) for index in kept]
-        padded = [_styled(text, colour) + " " * (width - _width(text)) for text, colour, width in texts]
+        padded = [_styled(text, colour) + " " * (width - cell_width(text)) for text, colour, width in texts]
         lines.append((indent + "  ".join(padded)).rstrip())
+    return lines
+
+
+def labelled(rows: Sequence[tuple[str, str]], colour: str, most: int) -> list[str]:
+    """Each text beside its label, on at most so many lines."""
+    indent = " " * (4 + max(len(label) for label, _ in rows))
+    lines = []
+    for label, text in rows:
+        first, *rest = wrapped(text, indent, most)
+        lines += [f"  {_styled(label, colour)}{first[2 + len(label) :]}", *rest]
     return lines
 
 
@@ -102,7 +112,7 @@ def _styled(text: str, colour: str) -> str:
     return dim(text) if colour == "dim" else click.style(text, fg=colour)
 
 
-def _width(text: str) -> int:
+def cell_width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
