@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ def sync(sources: tuple[str, ...], feeds: tuple[str, ...], more_sources: tuple[s
     """
     from threatloom.sync.report import Skipped
 
+    gc.set_threshold(100_000)  # rows are made by the million and form no cycles; looking for some took a tenth longer
     with _progress() as progress:
         report = loom().sync(sources + more_sources, feeds=feeds, progress=progress)
     emit(output, report, Skipped, report.skipped, lambda: _sync_screen(report))
