@@ -34,19 +34,15 @@ class Examination(Struct, eq=False):
 class Examiner:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        self._examine = cache(self._examine_once)
-        self._platforms = cache(self._platforms_of)
-
-    def examine(
-        self, name: str, version: str, identity: Identity, reported: tuple[ScannerFinding, ...], around: Surroundings
-    ) -> Examination:
-        return self._examine(name, version, identity, reported, around.narrowed(self._platforms(identity)))
+        self.examine = cache(self._examine)
+        self.platforms = cache(self._platforms_of)
 
     def _platforms_of(self, identity: Identity) -> frozenset[str]:
+        """The keys of the products whose presence bears on a component."""
         subjects = (subject for subject in identity.subjects if not is_windows(subject))
         return frozenset().union(*(self._knowledge.dossier(s.targets, s.release).platforms for s in subjects))
 
-    def _examine_once(
+    def _examine(
         self, name: str, version: str, identity: Identity, reported: tuple[ScannerFinding, ...], around: Surroundings
     ) -> Examination:
         found = Answers()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from threatloom.assess import systems
 from threatloom.assess.examine import Examination, Examiner
 from threatloom.assess.identify import Identifier, Identity
@@ -48,7 +50,7 @@ class Holdings:
                 kind = type_of(identity.id)
                 self.parts_used.add(identity.subjects[0].release if kind in DISTRIBUTION_TYPES else kind)
 
-        around = _surroundings([entry[:2] for entry in distinct.values()], system_names)
+        around, present = _surroundings([entry[:2] for entry in distinct.values()], system_names)
         packaged = [
             entry for entry in distinct.values() if release and any(s.release == release for s in entry[1].subjects)
         ]
@@ -57,7 +59,10 @@ class Holdings:
         for component, identity, findings in distinct.values():
             if component.role == "os" and not findings and (_is_family_only(identity) or superseded):
                 continue
-            yield self._examiner.examine(component.name, component.version, identity, tuple(findings), around)
+            own = around
+            if named := self._examiner.platforms(identity):
+                own = replace(around, present=frozenset((k, v) for k in present.keys() & named for v in present[k]))
+            yield self._examiner.examine(component.name, component.version, identity, tuple(findings), own)
 
 
 def _is_family_only(identity: Identity) -> bool:
@@ -66,14 +71,18 @@ def _is_family_only(identity: Identity) -> bool:
     return not versioned and bool(identity.keys) and systems.GENERIC_SYSTEMS.keys() >= set(identity.keys)
 
 
-def _surroundings(components: list[tuple[Component, Identity]], system_names: list[str]) -> Surroundings:
-    present: set[tuple[str, str]] = set()
+def _surroundings(
+    components: list[tuple[Component, Identity]], system_names: list[str]
+) -> tuple[Surroundings, dict[str, set[str]]]:
+    """The asset as a whole, and the versions that it has of each product."""
+    present: dict[str, set[str]] = {}
     makers: set[str] = set()
     exact = False
     system_names = list(system_names)
     for component, identity in components:
         version = identity.subjects[0].version if identity.subjects else component.version
-        present.update((key, version) for key in identity.keys if not component.doubt)
+        for key in identity.keys if not component.doubt else ():
+            present.setdefault(key, set()).add(version)
         parts = {cpe.lower().removeprefix("cpe:2.3:").removeprefix("cpe:/")[:1] for cpe in component.cpes}
         if component.role == "hardware" or "h" in parts:
             makers.update(key.partition(":")[0] for key in identity.keys)
@@ -83,4 +92,4 @@ def _surroundings(components: list[tuple[Component, Identity]], system_names: li
         elif identity.id.startswith(("pkg:deb/", "pkg:rpm/", "pkg:apk/")) and not system_names:
             system_names.append("linux")
     family = next(filter(None, map(systems.family_of, system_names)), "other" if exact else None)
-    return Surroundings(frozenset(present), family, exact, frozenset(makers))
+    return Surroundings(family, exact, frozenset(makers)), present

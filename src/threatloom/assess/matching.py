@@ -10,7 +10,7 @@ from threatloom.assess.subject import Answers, Match, Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.unlisted import lists_only_newest, may_be_left_out
-from threatloom.ontology.ranges import Place
+from threatloom.ontology.ranges import Place, fix_on_branch
 from threatloom.ontology.versions import Version
 from threatloom.ontology.wording import scope_text, span_text
 
@@ -65,7 +65,8 @@ class _Matcher:
 
     def _against_vendor(self, flaw: str, own: Reading, relayed: Reading, statements: list[Statement]) -> None:
         """NVD's ranges pass over backports and hotfixes, and its lists at times take in the fix itself."""
-        fix = self._fix_held(relayed, on_branch=True) if relayed.place < Place.UNKNOWN else None
+        stated = [statement.ranges for statement in relayed.peers]
+        fix = fix_on_branch(stated, self._version) if self._version and relayed.place < Place.UNKNOWN else None
         listed = bool(own.span and own.span.version)
         if not fix or not (listed or relayed.place is Place.EXCEPTED or self._scheme.hotfix_base(fix)):
             self._conclude(flaw, own, statements)
@@ -74,13 +75,11 @@ class _Matcher:
         else:
             self._conclude(flaw, own, statements, f"{relayed.statement.speaker} says {fix.text} has the fix")
 
-    def _fix_held(self, reading: Reading, *, on_branch: bool = False) -> Version | None:
+    def _fix_held(self, reading: Reading) -> Version | None:
         """The latest stated fix that the installed version has."""
-        version, scheme = self._version, self._scheme
+        version = self._version
         fixes = (fix for statement in reading.peers for fix in statement.ranges.fixes)
-        held = [fix for fix in fixes if version and scheme.compare(version, fix) in (0, 1)]
-        if on_branch:
-            held = [fix for fix in held if version and scheme.branch(fix) == scheme.branch(version)]
+        held = (fix for fix in fixes if version and self._scheme.compare(version, fix) in (0, 1))
         return max(held, key=lambda fix: fix.key, default=None)
 
     def _list_spares(self, own: Reading) -> bool:

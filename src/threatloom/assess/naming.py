@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from threatloom.assess.knowledge import Knowledge
-from threatloom.ontology.names import fold, key_of_product, product_key, typed_keys, vendor_key, words
+from threatloom.ontology.names import fold, key_of_product, product_key, typed_keys, usual_key, vendor_key, words
 from threatloom.ontology.wording import some
 
 EDITIONS = re.compile(r"(?<![a-z])(esr|lts|fips|ndcpp|enterprise|community)\b")
@@ -73,7 +73,14 @@ class Namer:
         if keys:  # 7-Zip is both Igor Pavlov's and 7-Zip's
             return [own_name] * (flaws >= _WELL_KNOWN) + keys, ""
         key = next((key for key in with_vendor if self._products(key)), None)
-        key = key or self.leading(fold(name)) or self.leading(own_name) or next(iter(renamed), None)
+        usual = usual_key(name)
+        key = (
+            key
+            or (usual if usual and self._products(usual) else None)
+            or self.leading(fold(name))
+            or self.leading(own_name)
+            or next(iter(renamed), None)
+        )
         if not key:
             return [], ""
         maker = key.partition(":")[0]

@@ -8,7 +8,7 @@ from threatloom.assess.subject import Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import family_of
 from threatloom.ontology.facts import Span
-from threatloom.ontology.ranges import Place, backported_fix
+from threatloom.ontology.ranges import Place, backported_fix, fix_on_branch
 from threatloom.ontology.versions import Version
 
 # Editions with release numbers of their own. An inventory that names none of them means the ordinary one.
@@ -78,14 +78,14 @@ class Reader:
         return [statement for statement in best.peers if self._place(statement)[0] >= best.place]
 
     def _ranges_settle_it(self, peers: list[Statement], version: Version) -> bool:
-        """Whether the single versions listed beside the ranges are all of other branches, or before this one's fix."""
+        """Whether the single versions listed beside the ranges are all of other branches, or this branch has its fix."""
         branch_of = self._scheme.branch
+        stated = [peer.ranges for peer in peers]
+        if not any(ranges.intervals for ranges in stated):
+            return False
         branch = branch_of(version)
-        near = [entry for peer in peers for entry, _ in peer.ranges.listed if branch_of(entry) == branch]
-        if not near:
-            return any(peer.ranges.intervals for peer in peers)
-        fixes = (fix for peer in peers for fix in peer.ranges.fixes if branch_of(fix) == branch)
-        return any(all(entry.key < fix.key for entry in near) and fix.key <= version.key for fix in fixes)
+        near = any(branch_of(entry) == branch for ranges in stated for entry, _ in ranges.listed)
+        return not near or fix_on_branch(stated, version) is not None
 
     def _more_exact(self, best: Reading) -> list[Statement]:
         """A statement that names the product with no usable version adds nothing to one that has versions."""

@@ -12,18 +12,13 @@ from threatloom.ontology.wording import condition_text, some
 
 
 class Surroundings(Struct, frozen=True, cache_hash=True):
-    present: frozenset[tuple[str, str]] = frozenset()
-    """Product keys, each with a version or ""."""
     system: str | None = None
     """The operating system's family; "other" for one of no family; None if it is not given."""
     exact_system: bool = False
     """Whether more than the family is known."""
     hardware_makers: frozenset[str] = frozenset()
-
-    def narrowed(self, keys: frozenset[str]) -> "Surroundings":
-        """Only what bears on these products, so that assets that are alike in that share their answers."""
-        present = frozenset(entry for entry in self.present if entry[0] in keys) if keys else frozenset()
-        return Surroundings(present, self.system, self.exact_system, self.hardware_makers)
+    present: frozenset[tuple[str, str]] = frozenset()
+    """Product keys, each with a version or "". Only those that matter, so that like assets share their answers."""
 
     def allows(self, statement: Statement) -> bool | str:
         """True or False; or, where the inventory does not say, the condition in words."""

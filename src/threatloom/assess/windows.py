@@ -129,7 +129,12 @@ def match_windows(subject: Subject, dossier: Dossier, knowledge: Knowledge) -> A
 
 def _fix(statements: list[Statement], build: Version) -> tuple[Statement, Version] | None:
     """The fixed build within this release: NVD's, else the CNA's, else CISA's."""
-    stated = [(statement, fix) for statement in statements for fix in statement.ranges.fixes if fix.line == build.line]
+    stated = [
+        (statement, fix)
+        for statement in statements
+        for span in statement.scope.affected
+        if span.before and (fix := WINDOWS.parse(span.before)) and fix.line == build.line
+    ]
     if not stated:
         return None
     # Microsoft may state two builds: a hotpatch or security-only update, then the full one. Either has the fix.

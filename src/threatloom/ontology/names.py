@@ -95,6 +95,13 @@ def product_key(vendor: str, product: str) -> str:
     return _SAME_PRODUCT.get(key, key)
 
 
+def usual_key(name: str) -> str | None:
+    """The product that a well-known other name, such as "httpd" or "FortiGate", stands for without its vendor."""
+    folded = fold(name)
+    meant = {key for other, key in _SAME_PRODUCT.items() if other.partition(":")[2] == folded}
+    return meant.pop() if len(meant) == 1 and folded not in ("ios", "gateway", "linux") else None
+
+
 def key_of_product(product_id: str) -> str:
     vendor, _, product = product_id.partition(":")
     return product_key(vendor, product)

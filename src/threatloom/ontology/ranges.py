@@ -178,18 +178,29 @@ class Ranges:
         return spared._in_list(version)[0] or (spared.unbounded if not self.has_bounds else None)
 
 
+def fix_on_branch(stated: Sequence[Ranges], version: Version) -> Version | None:
+    """The latest stated fix that `version` has, of those made within its own branch."""
+    scheme = stated[0].scheme
+    branch = scheme.branch(version)
+    held = [
+        fix
+        for ranges in stated
+        for fix in ranges.fixes
+        if scheme.branch(fix) == branch
+        and (fix.key != fix.base or any(fix.numbers[scheme.branch_parts :]))  # "before 20.4" says nothing of 20.4
+        and scheme.compare(version, fix) in (0, 1)
+    ]
+    return max(held, key=lambda fix: fix.key, default=None)
+
+
 def backported_fix(stated: Sequence[Ranges], version: Version) -> Version | None:
     """The fix on `version`'s own branch that overrules wider spans, as 8.8.12 does "from 8.0 before 8.9.10"."""
     scheme = stated[0].scheme
     if not scheme.has_backports or (len(stated) == 1 and len(stated[0].intervals) < 2):
         return None
-    branch = scheme.branch(version)
-    held = [fix for ranges in stated for fix in ranges.fixes if fix.key <= version.key and scheme.branch(fix) == branch]
-    if not held:
+    if not (fix := fix_on_branch(stated, version)):
         return None
-    fix = max(held, key=lambda fix: fix.key)
-    if fix.key == fix.base and not any(fix.numbers[scheme.branch_parts :]):
-        return None  # "before 20.4" ends where the branch starts, and so says nothing of it
+    branch = scheme.branch(version)
     for ranges in stated:
         if ranges.scheme is not scheme or ranges.unbounded or ranges._in_list(version)[0]:
             return None
