@@ -157,3 +157,9 @@ def test_a_graph_in_a_read_only_folder_is_read_without_writing(load, loom, monke
     with database.reading(loom.db, GRAPH) as db:
         assert db.execute("SELECT key FROM node").fetchall() == [(A,)]
         assert set(loom.db.parent.iterdir()) == before
+
+
+def test_a_sync_that_cannot_write_says_where(cli, tmp_path):
+    source = folder(tmp_path, {"feed": flaw(A)}) / "feed"
+    status, _, err = cli("--db", source / "graph.db", "sync", "--from", source)
+    assert (status, f"cannot write in {source}" in err) == (3, True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import filelock
 
-from threatloom.errors import BusyError
+from threatloom.errors import BusyError, ThreatloomError
 from threatloom.graph import database, status
 from threatloom.graph.node_table import NodeTable
 from threatloom.graph.sql import EACH, listed
@@ -26,11 +26,15 @@ _USUAL = (None, None, "stated", 1.0, "clear")
 @contextmanager
 def open_writer(path: Path) -> Iterator["Writer"]:
     """Start a sync. The lock is the operating system's, so it ends with the process, however that ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(f"{path.resolve()}.lock").acquire(blocking=False)
     except filelock.Timeout as error:
         raise BusyError(f"another sync is writing to {path}; wait for it to end. Look-ups work meanwhile") from error
+    except OSError as error:
+        raise ThreatloomError(
+            f"cannot write in {path.parent}: {error.strerror}. Name another file with --db"
+        ) from error
     with lock, database.writing(path, GRAPH) as db:
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -200000; PRAGMA wal_autocheckpoint = 16000")
         writer = Writer(db)
