@@ -114,3 +114,19 @@ def test_tickets_fit_a_spreadsheet_and_hold_no_formula(tomcats, scans, cli):
     assert ticket["kev_due"] == made.days_ago(-18)[:10]
     *listed, rest = ticket["assets"].split("; ")
     assert (len(ticket["assets"]) <= 32_767, listed[0][:2], rest) == (True, "'@", f"and {900 - len(listed)} more")
+
+
+def test_leaving_a_branch_is_not_merged_with_patching_one(load, assess):
+    def fixed(*spans):
+        return [match("a:apache:tomcat", since=since, before=before) for since, before in spans]
+
+    each_branch = fixed(("7.0.0", "7.0.90"), ("8.5.0", "8.5.60"), ("9.0.0", "9.0.40"))
+    load(made.nvd(cve("CVE-2099-0001", *each_branch), cve("CVE-2099-0002", *fixed(("7.0.0", "9.0.50")))))
+    result = assess(tomcat("a", "7.0.1"), tomcat("b", "8.5.1"), tomcat("c", "9.0.1"))
+    assert actions(result.actions) == [
+        ("", "7.0.90", ["a"]),
+        ("", "8.5.60", ["b"]),
+        ("", "9.0.50", ["a", "b"]),
+        ("", "9.0.50", ["c"]),
+    ]
+    assert ["the installed branches have no fix" in a.action for a in result.actions if a.assets[1:]] == [True]

@@ -16,6 +16,7 @@ from threatloom.assess.subject import Subject
 from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
 
 _VERSIONS = re.compile(r"\S*[0-9]\S*")
+_SINCE = ", since "
 
 
 class Task(Struct):
@@ -84,9 +85,7 @@ def _action(tasks: list[Task]) -> Action:
         tasks[0].members[0].owner or None,
         min(names, key=len) if subject and subject.is_package else names[0],
         highest.fixed_in,
-        f"upgrade to {on_branch} on the installed branch, or to {highest.fixed_in} to clear all"
-        if on_branch
-        else highest.action,
+        _wording(steps, highest, on_branch),
         sorted({member.name for task in tasks for member in task.members}),
         sorted({step.version for step in steps} - {""}, key=order),
         flaws,
@@ -102,6 +101,14 @@ def _action(tasks: list[Task]) -> Action:
         upgrade_to,
         [flaw for flaw in flaws if flaw in left_open],
     )
+
+
+def _wording(steps: list[Step], highest: Step, on_branch: str | None) -> str:
+    if on_branch:
+        return f"upgrade to {on_branch} on the installed branch, or to {highest.fixed_in} to clear all"
+    if len({step.action.partition(_SINCE)[2] for step in steps}) > 1:
+        return f"{highest.action.partition(_SINCE)[0]}{_SINCE}the installed branches have no fix for these"
+    return highest.action
 
 
 def _open_at(tasks: list[Task], version: str) -> Iterator[str]:

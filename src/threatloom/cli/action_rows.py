@@ -21,6 +21,8 @@ class _Detail(Struct):
     alternative: bool = True
     """Whether to give the version on another branch even where the installed branch fixes the worst flaw."""
     longest_name: int = 40
+    terse: bool = False
+    """Whether a number of assets goes without its noun."""
 
 
 _DETAILS = (
@@ -28,6 +30,7 @@ _DETAILS = (
     _Detail(counts=False),
     _Detail(installed=False, counts=False),
     _Detail(installed=False, counts=False, alternative=False, longest_name=24),
+    _Detail(installed=False, counts=False, alternative=False, longest_name=24, terse=True),
 )
 
 
@@ -89,10 +92,13 @@ def _cells(action: Action, style: Style, detail: _Detail) -> list[Cell]:
             change += f" or {action.fixed_in}"
     count = len(action.vulnerabilities)
     flaws = (f"{action.exploited}/{count:,} exploited", "red") if action.exploited else counted(count, "flaw")
+    assets = (
+        f"\N{MULTIPLICATION SIGN}{len(action.assets):,}" if detail.terse and action.assets[1:] else where(action.assets)
+    )
     return [
         clip(plain(action.owner or _NO_OWNER), detail.longest_name // 2) * style.owners,
         change,
-        clip(plain(where(action.assets)), detail.longest_name * 3 // 4) * style.assets,
+        clip(plain(assets), detail.longest_name * 3 // 4) * style.assets,
         flaws if detail.counts else "",
     ]
 

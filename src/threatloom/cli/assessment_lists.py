@@ -103,7 +103,7 @@ def _tickets(actions: list[Action]) -> list[Ticket]:
         Ticket(
             rank,
             a.owner,
-            f"{a.component} on {where(a.assets)}: {a.action}",
+            f"{a.component} on {where(a.assets)}: {'if confirmed, ' * bool(a.doubt)}{a.action}",
             a.component,
             a.versions,
             a.upgrade_to,

@@ -37,8 +37,10 @@ class _Screen:
         self._sections = [section for section in _sections(result, self._style, feeds) if section.total]
         self._spaced = False
 
-    def fill(self) -> list[str]:
-        """Rows that must be there come first, then whole reasons, then blank lines, then more rows."""
+    def fill(self, reserved: int = 0) -> list[str]:
+        """In order of precedence: each owner's row, exploited doubts, whole reasons, blank lines, more rows."""
+        self._grow(lambda section: section.needs * (section.part == "plan"))
+        self._height -= reserved
         self._grow(lambda section: section.needs)
         for room in (ROOM_FOR_GAPS, ROOM_FOR_DOUBTS):
             before, self._style.room = self._style.room, room
@@ -74,8 +76,8 @@ class _Screen:
 
 
 def first_screen(result: Assessment, reserved: int = 0) -> list[str]:
-    """`reserved` lines are left for warnings, and one for the prompt."""
-    return _Screen(result, size().lines - 1 - reserved, feeds=True).fill()
+    """One line is left for the prompt, and `reserved` for warnings unless an owner needs them."""
+    return _Screen(result, size().lines - 1, feeds=True).fill(reserved)
 
 
 def demo_screen(result: Assessment) -> list[str]:
@@ -120,9 +122,8 @@ def _summary(result: Assessment) -> list[str]:
     lines += wrapped(f"{verdict}.")
     if changes := result.changes:
         counts = f"{changes.new:,} new, {len(changes.fixed):,} fixed, {changes.still_open:,} still open"
-        lines += wrapped(
-            f"Since {changes.since}: {counts}, {len(changes.not_rescanned):,} not rescanned (--list changes)."
-        )
+        since = f"Since {changes.since}: {counts}, {len(changes.not_rescanned):,} not rescanned"
+        lines += wrapped(f"{since} (--list changes)." if len(since) + 18 <= size().columns else since)
     return lines
 
 
@@ -164,9 +165,10 @@ def _other_exploited(actions: list[Action], shown: int, style: Style) -> list[st
     """The exploited flaws that no row names, as many as fit."""
     named = {action.why.partition(": ")[0] for action in actions[:shown]}
     others = [flaw for action in actions for flaw in action.vulnerabilities[: action.exploited] if flaw not in named]
-    for count in range(min(len(others), 16), 0, -1):
+    total = len(set(others))
+    for count in range(min(total, 16), 0, -1):
         lines = wrapped(f"Also exploited: {some(others, count)}", "  ")
-        if len(lines) <= 1 + style.roomy or count == 1:
+        if len(lines) <= 1 + (style.roomy or count == total) or count == 1:
             return lines
     return []
 
