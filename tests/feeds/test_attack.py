@@ -2,6 +2,9 @@ import json
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from catalogues import (
     assert_sound_or_refused,
     by_node,
@@ -13,9 +16,6 @@ from catalogues import (
     real,
     with_and_without_mark,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-
 from threatloom.errors import InputError
 from threatloom.feeds import attack
 

@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from advisories import assert_items_or_refusal, facts, read, scopes, tails, with_each_value_replaced
-from catalogues import damaged, quickly
 from hypothesis import given
 
+from advisories import assert_items_or_refusal, facts, read, scopes, tails, with_each_value_replaced
+from catalogues import damaged, quickly
 from threatloom.errors import InputError
 from threatloom.feeds import cve, osv
 from threatloom.files import documents, files_under

@@ -2,6 +2,8 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+
 from catalogues import (
     assert_sound_or_refused,
     by_node,
@@ -13,8 +15,6 @@ from catalogues import (
     real,
     with_and_without_mark,
 )
-from hypothesis import given
-
 from threatloom.errors import InputError
 from threatloom.feeds import cwe
 

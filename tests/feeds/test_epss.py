@@ -1,7 +1,7 @@
 import pytest
-from catalogues import assert_sound_or_refused, damaged, quickly, read, real, with_and_without_mark
 from hypothesis import given
 
+from catalogues import assert_sound_or_refused, damaged, quickly, read, real, with_and_without_mark
 from threatloom.errors import InputError
 from threatloom.feeds import epss
 

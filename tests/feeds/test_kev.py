@@ -3,6 +3,8 @@ import io
 import json
 
 import pytest
+from hypothesis import given
+
 from catalogues import (
     assert_sound_or_refused,
     by_node,
@@ -14,8 +16,6 @@ from catalogues import (
     real,
     with_and_without_mark,
 )
-from hypothesis import given
-
 from threatloom.errors import InputError
 from threatloom.feeds import kev
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from advisories import assert_items_or_refusal, facts, read, scopes, tails, with_each_value_replaced
-from catalogues import damaged, quickly
 from hypothesis import given
 
+from advisories import assert_items_or_refusal, facts, read, scopes, tails, with_each_value_replaced
+from catalogues import damaged, quickly
 from threatloom.feeds import osv
 from threatloom.files import documents
 from threatloom.ontology import ecosystems

@@ -1,10 +1,10 @@
 import time
 
 import pytest
-from catalogues import quickly
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalogues import quickly
 from threatloom.feeds.version_prose import MAX_TEXT, read_prose, unreadable
 from threatloom.ontology.facts import Span
 

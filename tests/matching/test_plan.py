@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from made import MEDIUM, cve, epss, kev, match, nvd, osv
-from threatloom.assess.subject import Match
+from threatloom.assess.subject import Exposure
 from threatloom.assess.upgrade import Planner
 from threatloom.ontology.facts import Span
 from threatloom.ontology.ranges import Ranges
@@ -95,8 +95,13 @@ def test_the_upgrade_is_the_lowest_version_clear_of_all(flaws):
     scheme = scheme_for("pkg:npm/x")
     spans = [list(zip([0, *each[1::2]], each[::2], strict=True)) for each in flaws]
     matches = []
-    for number, each in enumerate(spans):
+    for each in spans:
         ranges = Ranges(scheme, [Span(since=f"{start}.0.0", before=f"{end}.0.0") for start, end in each])
-        matches.append(Match(str(number), "affected", "", (), ranges=(ranges,), fixes=tuple(ranges.fixes)))
+        matches.append(Exposure([ranges], ranges.fixes))
     lowest = next(v for v in range(5, 42) if not any(start <= v < end for each in spans for start, end in each))
     assert Planner(scheme, scheme.parse("5.0.0"), list).plan(matches).whole.version.text == f"{lowest}.0.0"
+
+
+def test_a_branch_that_ended_with_the_next_is_not_stayed_on(load, assess):
+    load(nvd(*(flaw(id, ("1", fix)) for id, fix in ((ONE, "120.0.9"), (TWO, "121.0.5"), (THREE, "122.0.1")))))
+    assert [(step.fixed_in, step.on_branch) for step in assess(gate("120.0.1")).plan] == [("122.0.1", None)]

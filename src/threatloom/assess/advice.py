@@ -1,15 +1,17 @@
 """One component's findings and the steps that clear them, worked out once for all the assets that are alike."""
 
-from collections import defaultdict
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from itertools import takewhile
 
 from msgspec import Struct
 
 from threatloom.assess.examine import Examination
 from threatloom.assess.knowledge import Knowledge
-from threatloom.assess.ranking import known_of, urgency, weigh
+from threatloom.assess.ranking import standing_of, urgency
 from threatloom.assess.report import Finding, Step
-from threatloom.assess.subject import Match
+from threatloom.assess.subject import Exposure, Match
 from threatloom.assess.upgrade import Planner, Stage, Upgrade
 from threatloom.assess.windows import is_windows
 from threatloom.ontology.versions import Version
@@ -52,16 +54,17 @@ def advise(
     if possible:
         doubtful = _upgrade(possible, knowledge)
         if planned := upgrade.whole:  # there is no need to confirm what the plan clears either way
-            possible = [(m, f) for m, f in possible if f.exploited or not m.ranges or m.open_at(planned.version)]
+            possible = [
+                (m, f) for m, f in possible if f.exploited or not m.exposure.ranges or m.open_at(planned.version)
+            ]
         advice.confirm = _steps(possible, doubtful)
     return advice
 
 
 def finding_of(match: Match, examination: Examination, value: str | None, knowledge: Knowledge, today: str) -> Finding:
-    flaw = known_of(match, knowledge.flaws(()))
-    risk, why_ranked = weigh(flaw, value)
-    listing, reported = flaw.exploited, match.reported
-    fixed_in = reported.fixed_in[-1] if reported and reported.fixed_in and not match.fixes else None
+    reported = match.reported
+    title, standing = standing_of(match, value, knowledge)
+    fixed_in = reported.fixed_in[-1] if reported and reported.fixed_in and not match.exposure.fixes else None
     remedy = (reported and reported.remedy) or (fixed_in and f"upgrade to {fixed_in}")
     return Finding(
         "",
@@ -71,17 +74,10 @@ def finding_of(match: Match, examination: Examination, value: str | None, knowle
         examination.version,
         examination.id,
         fixed_in,
-        flaw.title,
+        title,
         match.why,
         remedy or ("check that the system's updates are installed" if match.by_name else NO_FIX),
-        why_ranked,
-        listing is not None,
-        listing is not None and listing.ransomware,
-        (listing and listing.due) or None,
-        flaw.likelihood,
-        flaw.score,
-        flaw.severity,
-        risk,
+        *standing,
         match.sources,
         reported.scanner if reported else None,
         match.records,
@@ -92,29 +88,34 @@ def finding_of(match: Match, examination: Examination, value: str | None, knowle
 
 def _upgrade(pairs: list[tuple[Match, Finding]], knowledge: Knowledge) -> Upgrade:
     """Plan, and tell each finding its own fix."""
-    subject = next((match.subject for match, _ in pairs if match.subject and match.subject.installed), None)
+    subject = next((match.subject for match, _ in pairs if match.subject.installed), None)
     if not subject or not subject.installed:
         return Upgrade()
     planner = Planner(
         subject.scheme, subject.installed, lambda: knowledge.dossier(subject.targets, subject.release).releases
     )
-    upgrade = planner.plan([match for match, _ in pairs])
+    upgrade = planner.plan({match.exposure: None for match, _ in pairs})
+    wording = {exposure: _how(exposure, fix) for exposure, fix in upgrade.fixes.items()}
     for match, finding in pairs:
-        if fix := upgrade.fixes.get(match.flaw):
-            finding.fixed_in = fix.text
-            finding.how_to_fix = f"upgrade to {fix.text}"
-            if all(fix.text != stated.text for stated in match.fixes):
-                finding.how_to_fix += ", the first known release past the affected ones"
+        if match.exposure in wording:
+            finding.fixed_in, finding.how_to_fix = wording[match.exposure]
         elif finding.how_to_fix == NO_FIX:
-            finding.how_to_fix += _hint(match, subject.installed, knowledge)
+            finding.how_to_fix += _hint(match, knowledge)
     return upgrade
 
 
-def _hint(match: Match, installed: Version, knowledge: Knowledge) -> str:
+def _how(exposure: Exposure, fix: Version) -> tuple[str, str]:
+    stated = fix.text in [each.text for each in exposure.fixes]
+    return fix.text, sys.intern(
+        f"upgrade to {fix.text}{'' if stated else ', the first known release past those affected'}"
+    )
+
+
+def _hint(match: Match, knowledge: Knowledge) -> str:
     if remedy := knowledge.remedy(match.flaw):
         return f"; the CNA says: {remedy[:_MAX_REMEDY]}"
-    comparable = (ranges for ranges in match.ranges if match.subject and match.subject.installed is installed)
-    last = next(filter(None, (ranges.last_included(installed) for ranges in comparable)), None)
+    installed = match.subject.installed
+    last = next(filter(None, (ranges.last_included(installed) for ranges in match.exposure.ranges if installed)), None)
     return f"; versions after {last.text} are not said to be affected" if last else ""
 
 
@@ -123,13 +124,18 @@ def _steps(pairs: list[tuple[Match, Finding]], upgrade: Upgrade) -> list[Step]:
         return []
     subject = pairs[0][0].subject
     whole, near = upgrade.whole, upgrade.on_branch
-    # A product's branch that still gets most fixes is one to stay on. Libraries seldom keep old branches alive.
-    staying = bool(whole and near and 2 * len(near.clears) >= len(whole.clears) and subject and not subject.is_package)
+    sizes = Counter(match.exposure for match, _ in pairs) if near else Counter()
+    cleared_near, cleared = (sum(sizes[each] for each in stage.clears) if stage else 0 for stage in (near, whole))
+    # Stay on a product's branch if its maker keeps it alive. A browser's, or most libraries', ends with the next one.
+    staying = not subject.is_package and near is not None and (upgrade.has_backports or 2 * cleared_near >= cleared)
     stages = [stage for stage in (near if staying else None, whole) if stage]
+    stage_of = {exposure: number for number, stage in reversed(list(enumerate(stages))) for exposure in stage.clears}
     groups: dict[int | str, list[Finding]] = defaultdict(list)
     for match, finding in pairs:
-        remedy = NO_FIX if finding.how_to_fix.startswith(NO_FIX) else finding.how_to_fix
-        groups[next((n for n, stage in enumerate(stages) if match.flaw in stage.clears), remedy)].append(finding)
+        if match.exposure in stage_of:
+            groups[stage_of[match.exposure]].append(finding)
+        else:
+            groups[NO_FIX if finding.how_to_fix.startswith(NO_FIX) else finding.how_to_fix].append(finding)
 
     steps = []
     for key, findings in groups.items():
@@ -137,13 +143,11 @@ def _steps(pairs: list[tuple[Match, Finding]], upgrade: Upgrade) -> list[Step]:
         if isinstance(key, str):
             steps.append(_step(findings, findings[0].fixed_in, key))
             continue
-        step = _step(
-            findings, stages[key].version.text, _action(stages[key], subject is not None and is_windows(subject))
-        )
+        step = _step(findings, stages[key].version.text, _action(stages[key], is_windows(subject)))
         if key > 0:
             step.action += f", since the branch of {stages[0].version.text} has no fix for these"
-        elif near and not staying:
-            step.on_branch, step.on_branch_clears = near.version.text, len(near.clears)
+        elif near and subject.is_package:
+            step.on_branch, step.on_branch_clears = near.version.text, cleared_near
         steps.append(step)
     return steps
 
@@ -155,6 +159,7 @@ def _action(stage: Stage, windows: bool) -> str:
 
 def _step(findings: list[Finding], fixed_in: str | None, action: str) -> Step:
     worst = findings[0]
+    exploited = list(takewhile(lambda finding: finding.exploited, findings))
     return Step(
         "",
         worst.component,
@@ -162,8 +167,8 @@ def _step(findings: list[Finding], fixed_in: str | None, action: str) -> Step:
         worst.version,
         action,
         tuple([finding.vulnerability for finding in findings]),
-        sum(finding.exploited for finding in findings),
-        min((finding.kev_due for finding in findings if finding.kev_due), default=None),
+        len(exploited),
+        min((finding.kev_due for finding in exploited if finding.kev_due), default=None),
         round(sum(finding.risk for finding in findings), 8),
         f"{worst.vulnerability}: {worst.why_ranked}",
         None,

@@ -1,25 +1,27 @@
 """The statements about one product or package, parsed for matching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
+from threatloom.assess.slots import Slots
 from threatloom.ontology.facts import Scope, Span
 from threatloom.ontology.names import key_of_product
 from threatloom.ontology.ranges import Ranges
 from threatloom.ontology.versions import Scheme, Version
 
 
-class Origin(Struct, gc=False):
-    record: str
-    """The CVE or advisory."""
+class Origin(Struct, frozen=True, gc=False):
+    advisory: str
+    """Empty for a CVE's own record."""
     feed: str
     target: str
-    published: str
+    year: int
+    """Of the record's publication; 0 if that is not known."""
 
 
-class Statement(Struct, gc=False):
+class Statement(Struct, eq=False, gc=False):
     """One scope, narrowed to one variant of its product."""
 
     origin: Origin
@@ -41,7 +43,7 @@ class Statement(Struct, gc=False):
     def speaker(self) -> str:
         if self.scope.by:
             return "the CNA" if self.scope.by == "cna" else "CISA"
-        return "NVD" if self.origin.feed == "nvd" else self.origin.record
+        return "NVD" if self.origin.feed == "nvd" else self.origin.advisory or "the CVE record"
 
 
 def statements_of(origin: Origin, scope: Scope, scheme: Scheme) -> Iterator[Statement]:
@@ -58,13 +60,31 @@ def statements_of(origin: Origin, scope: Scope, scheme: Scheme) -> Iterator[Stat
         yield Statement(origin, scope, variant, Ranges(scheme, spans, scope.unaffected), conditional)
 
 
+class Case:
+    """The flaws about which exactly the same is stated, such as all those that one browser release fixed."""
+
+    def __init__(self, statements: Sequence[Statement], flaws: list[str]) -> None:
+        self.statements = statements
+        self.flaws = flaws
+        self.speakers: dict[str, list[Statement]] = {}
+        for statement in statements:
+            self.speakers.setdefault(statement.scope.by, []).append(statement)
+
+    @cached_property
+    def slots(self) -> Slots:
+        return Slots(statement.ranges for statement in self.statements)
+
+
 class Dossier:
     def __init__(self, statements: dict[str, list[Statement]]) -> None:
-        self.statements = statements
-        """By flaw."""
+        self.flaws = statements.keys()
+        alike: dict[tuple[Statement, ...], list[str]] = {}
+        for flaw, stated in statements.items():
+            alike.setdefault(tuple(stated), []).append(flaw)
+        self.cases = [Case(stated, flaws) for stated, flaws in alike.items()]
 
     def __iter__(self) -> Iterator[Statement]:
-        return (statement for statements in self.statements.values() for statement in statements)
+        return (statement for case in self.cases for statement in case.statements)
 
     @cached_property
     def releases(self) -> list[Version]:
@@ -79,7 +99,11 @@ class Dossier:
         return frozenset(map(key_of_product, named))
 
     @cached_property
-    def dated(self) -> list[tuple[str, Version]]:
-        """Each version that is named, with the day on which the flaw that names it was published, newest first."""
-        dated = ((s.origin.published, named) for s in self if not s.scope.by for named in s.ranges.named())
-        return sorted(dated, key=lambda pair: pair[0], reverse=True)
+    def dated(self) -> list[tuple[int, Version]]:
+        """For each year, newest first, the lowest version that a flaw of that year names."""
+        lowest: dict[int, Version] = {}
+        for statement in self:
+            for named in statement.ranges.named() if not statement.scope.by else ():
+                if named.key < lowest.setdefault(statement.origin.year, named).key:
+                    lowest[statement.origin.year] = named
+        return sorted(lowest.items(), key=lambda pair: pair[0], reverse=True)

@@ -6,15 +6,15 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from threatloom.assess.asking import Asker
 from threatloom.assess.identify import Identity
 from threatloom.assess.inventories.model import ScannerFinding
 from threatloom.assess.knowledge import Knowledge
-from threatloom.assess.matching import match
-from threatloom.assess.report import UncheckedKind
-from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.assess.report import UncheckedKind, Verdict
+from threatloom.assess.subject import Answers, Exposure, Match, Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import NO_PATCH_LEVEL, is_kernel_headers, is_patched_in_place
-from threatloom.assess.windows import is_windows, match_windows
+from threatloom.assess.windows import is_windows
 from threatloom.ontology.facts import Span
 from threatloom.ontology.ranges import Ranges
 from threatloom.ontology.versions import Version
@@ -34,6 +34,7 @@ class Examination(Struct, eq=False):
 class Examiner:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
+        self._ask = Asker(knowledge).ask
         self.examine = cache(self._examine)
         self.platforms = cache(self._platforms_of)
 
@@ -52,24 +53,16 @@ class Examiner:
                 continue  # the scanner had better data than a like name
             answers = self._ask(subject, around)
             if subject.if_exploited and subject.targets != identity.subjects[0].targets:
-                settled = self._knowledge.dossier(identity.subjects[0].targets, "").statements
+                settled = self._knowledge.dossier(identity.subjects[0].targets, "").flaws
                 answers.matches = {flaw: each for flaw, each in answers.matches.items() if flaw not in settled}
             _merge(found, answers, upstream=subject.upstream)
             if not (subject.guessed or subject.upstream):
                 gaps.append(self._version_gap(subject))
+        self._knowledge.flaws([name for finding in reported for name in self._names_of(finding)])
         for finding in reported:
             self._add_reported(found, finding, identity, version)
 
-        flaws = self._knowledge.flaws(
-            [*found.matches, *(record for m in found.matches.values() for record in m.records)]
-        )
-        matches = []
-        for each in found.matches.values():
-            if (status := flaws[each.flaw].status) in ("rejected", "withdrawn"):
-                if each.reported:
-                    found.cleared[each.flaw] = f"{each.reported.scanner} reports it, but it has been {status}"
-            elif flaws[each.flaw].exploited or not each.if_exploited:
-                matches.append(each)
+        matches = list(found.matches.values())
         if identity.id.startswith("pkg:") and is_kernel_headers(name):
             matches = [replace(m, verdict="possible", why=f"{m.why}; but {HEADERS}", by_name=True) for m in matches]
         gap = identity.gap or (gaps[0] if all(gaps) and gaps else None)
@@ -78,13 +71,6 @@ class Examiner:
         shown = version or next((subject.version for subject in identity.subjects), "")
         return Examination(name, shown, identity.id, matches, found.cleared, gap)
 
-    def _ask(self, subject: Subject, around: Surroundings) -> Answers:
-        if is_windows(subject):
-            return match_windows(subject, self._knowledge.dossier(subject.targets, ""), self._knowledge)
-        if subject.version in ("", "*") and (subject.guessed or not is_patched_in_place(subject)):
-            return Answers()
-        return match(subject, self._knowledge.dossier(subject.targets, subject.release), around)
-
     def _version_gap(self, subject: Subject) -> tuple[UncheckedKind, str] | None:
         if is_windows(subject):
             return None if subject.version else ("patch-level", "give its full build, such as 10.0.17763.5458")
@@ -92,7 +78,7 @@ class Examiner:
             return "patch-level", NO_PATCH_LEVEL
         if subject.installed or subject.version == "-":
             return None
-        known = self._knowledge.dossier(subject.targets, subject.release).statements
+        known = self._knowledge.dossier(subject.targets, subject.release).flaws
         flaws = self._knowledge.flaws(known)
         exploited = sum(bool(flaws[flaw].exploited) for flaw in known)
         stake = f"; some versions have flaws ({len(known):,} known, {exploited} exploited)" if known else ""
@@ -100,10 +86,16 @@ class Examiner:
             return "no-version", f"no version is given{stake}"
         return "unordered-version", f"{subject.version[:60]!r} is not a version that can be ordered{stake}"
 
-    def _add_reported(self, found: Answers, finding: ScannerFinding, identity: Identity, version: str) -> None:
+    def _names_of(self, finding: ScannerFinding) -> list[str]:
+        """The id under which a scanner's finding is listed, then its other ids."""
         flaws = self._knowledge.flaws_of(finding.id)
-        flaw = flaws[0] if len(flaws) == 1 else finding.id
-        aliases = tuple(alias for alias in (finding.id, *finding.aliases) if alias != flaw)
+        return list(dict.fromkeys([flaws[0] if len(flaws) == 1 else finding.id, finding.id, *finding.aliases]))
+
+    def _add_reported(self, found: Answers, finding: ScannerFinding, identity: Identity, version: str) -> None:
+        flaw, *aliases = self._names_of(finding)
+        if status := self._knowledge.flaws(())[flaw].status:
+            found.cleared[flaw] = f"{finding.scanner} reports it, but it has been {status}"
+            return
         subject = next((s for s in identity.subjects if not s.guessed), Subject((identity.id or ":",), version))
         scheme, installed = subject.scheme, subject.installed
         parsed = filter(None, map(scheme.parse, finding.fixed_in))
@@ -116,9 +108,9 @@ class Examiner:
             why += f"; but {finding.doubt}"
         if overruled := found.cleared.pop(flaw, None):
             why += f", although {overruled}"
-        ranges = (Ranges(scheme, _spans_before(fixes)),) if fixes else ()
-        verdict = "possible" if finding.doubt else "affected"
-        theirs = Match(flaw, verdict, why, (finding.scanner,), aliases, ranges, fixes, subject, reported=finding)  # type: ignore[arg-type]
+        exposure = Exposure([Ranges(scheme, _spans_before(fixes))] if fixes else (), fixes)
+        verdict: Verdict = "possible" if finding.doubt else "affected"
+        theirs = Match(flaw, verdict, why, (finding.scanner,), subject, exposure, tuple(aliases), reported=finding)
         ours = found.matches.get(flaw)
         if not ours or (ours.verdict == "possible" and (not finding.doubt or ours.if_exploited)):
             found.matches[flaw] = theirs
@@ -132,6 +124,9 @@ class Examiner:
 
 def _merge(found: Answers, answers: Answers, *, upstream: bool) -> None:
     """A distribution's word, asked first, stands over the upstream project's."""
+    if not (found.matches or found.cleared):
+        found.matches, found.cleared = answers.matches, answers.cleared
+        return
     for flaw, new in answers.matches.items():
         held = found.matches.get(flaw)
         if flaw in found.cleared and upstream:
@@ -157,11 +152,11 @@ def _spans_before(fixes: tuple[Version, ...]) -> list[Span]:
 
 
 def _joined(first: Match, second: Match) -> Match:
+    with_fix = second if second.exposure.fixes and not first.exposure.fixes else first
     return replace(
         first,
         sources=tuple(dict.fromkeys(first.sources + second.sources)),
         records=tuple(dict.fromkeys(first.records + second.records)),
-        ranges=first.ranges if first.fixes or not second.fixes else second.ranges,
-        fixes=first.fixes or second.fixes,
-        subject=first.subject if first.fixes or not second.fixes else second.subject,
+        subject=with_fix.subject,
+        exposure=with_fix.exposure,
     )

@@ -118,7 +118,7 @@ class Identifier:
                 f"its {distro} release is not given" if unnamed else f"no advisories for {release or distro} are loaded"
             )
             gap = "uncovered", lack
-        elif not component.source and not self._knowledge.dossier(targets, release).statements:
+        elif not component.source and not self._knowledge.dossier(targets, release).flaws:
             gap = "unknown-source", "its source package is not given, and advisories name source packages"
 
         upstreams = product.subjects

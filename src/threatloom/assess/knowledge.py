@@ -1,12 +1,13 @@
 """What the graph states about products and packages, read once per assessment and parsed for matching."""
 
 import sqlite3
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Collection, Hashable
+from functools import cache, cached_property
+from typing import Any
 
 from threatloom.assess.dossier import Dossier, Origin, Statement, statements_of
 from threatloom.graph.edges import decode_scopes
-from threatloom.graph.flaws import Flaw, fact_value, read_flaws
+from threatloom.graph.flaws import Flaw, exploited_flaws, fact_value, read_flaws
 from threatloom.graph.lookup import by_name_keys, near_names
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
@@ -23,12 +24,19 @@ class Knowledge:
         self.has_products = any(feed.state != "missing" for feed in self.feeds if feed.name in ("nvd", "cve"))
         self.products = cache(self._products)
         self.flaw_count = cache(self._count)
+        self.remedy = cache(self._remedy)
+        self.standings: dict[Hashable, Any] = {}
+        """Kept by ranking."""
         self.dossier = cache(self._dossier)
         self.flaws_of = cache(self._flaws_of)
 
+    @cached_property
+    def exploited(self) -> set[str]:
+        return exploited_flaws(self._db)
+
     def flaws(self, ids: Collection[str]) -> dict[str, Flaw]:
         """A mapping that holds at least these."""
-        if unread := {flaw for flaw in ids if flaw not in self._flaws}:
+        if ids and (unread := {flaw for flaw in ids if flaw not in self._flaws}):
             self._flaws |= read_flaws(self._db, unread)
         return self._flaws
 
@@ -49,7 +57,7 @@ class Knowledge:
         keys = [key for (key,) in self._db.execute(query, [prefix, most + 1])]
         return [key for key in keys if self.products(key)] if len(keys) <= most else []
 
-    def remedy(self, flaw: str) -> str | None:
+    def _remedy(self, flaw: str) -> str | None:
         """The fix in the CNA's own words."""
         row = self._db.execute(
             """SELECT min(value) FROM node JOIN claim ON head = node.id
@@ -102,26 +110,32 @@ class Knowledge:
 
     def _dossier(self, targets: tuple[str, ...], release: str) -> Dossier:
         scheme = scheme_for(targets[0])
+        releases = ("", release, f"{release}/pro")
         by_record: dict[str, list[Statement]] = {}
         relayed: dict[tuple[str, str], str] = {}
-        for record, feed, target, published, value in self._db.execute(
-            f"""SELECT heads.key, feed, node.key, published, value FROM node
+        parsed: dict[tuple[Origin, bytes], list[Statement]] = {}
+        for record, feed, target, year, value in self._db.execute(
+            f"""SELECT heads.key, feed, node.key, CAST(published AS INTEGER), value FROM node
                 CROSS JOIN claim ON tail = node.id AND relation = 'affects' AND claim.retired IS NULL
                 JOIN node AS heads ON heads.id = head JOIN record ON record.id = claim.record
                 WHERE node.key IN {EACH} ORDER BY heads.key, modified DESC, feed, node.key""",
             [listed(targets)],
-        ):
-            origin = Origin(record, feed, target, published)
-            for scope in decode_scopes(value) if value else ():
-                if scope.by and relayed.setdefault((record, scope.by), feed) != feed:
-                    continue  # NVD and the CVE list both pass on what the CNA says; the newer copy came first
-                if scope.affected and (not scope.release or scope.release in (release, f"{release}/pro")):
-                    by_record.setdefault(record, []).extend(statements_of(origin, scope, scheme))
+        ).fetchall():
+            origin = Origin("" if record.startswith("CVE-") else record, feed, target, year)
+            if (statements := parsed.get((origin, value))) is None:
+                scopes = (scope for scope in decode_scopes(value or b"[]") if scope.release in releases)
+                statements = parsed[origin, value] = [
+                    s for scope in scopes for s in statements_of(origin, scope, scheme)
+                ]
+            for statement in statements:
+                # NVD and the CVE list both pass on what the CNA says, and the newer copy comes first.
+                if not (by := statement.scope.by) or relayed.setdefault((record, by), feed) == feed:
+                    by_record.setdefault(record, []).append(statement)
 
         by_flaw: dict[str, list[Statement]] = {}
         shared = []
         for record, statements in by_record.items():
-            flaws = self.flaws_of(record)
+            flaws = self.flaws_of(record) if statements[0].origin.advisory else (record,)
             if len(flaws) > 1:
                 shared.append(record)
             else:

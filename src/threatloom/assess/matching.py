@@ -4,9 +4,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from threatloom.assess.dossier import Dossier, Statement
+from threatloom.assess.dossier import Case, Dossier
 from threatloom.assess.reading import Reader, Reading
-from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.assess.subject import Exposure, Match, Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.unlisted import lists_only_newest, may_be_left_out
@@ -14,15 +14,11 @@ from threatloom.ontology.ranges import Place, fix_on_branch
 from threatloom.ontology.versions import Version
 from threatloom.ontology.wording import scope_text, span_text
 
-
-def match(subject: Subject, dossier: Dossier, surroundings: Surroundings) -> Answers:
-    matcher = _Matcher(subject, dossier, surroundings)
-    for flaw, statements in dossier.statements.items():
-        matcher.weigh(flaw, statements)
-    return matcher.answers
+Ruling = Match | str | None
+"""A match that names no flaw yet; why a seeming match is cleared; or nothing."""
 
 
-class _Matcher:
+class Matcher:
     def __init__(self, subject: Subject, dossier: Dossier, surroundings: Surroundings) -> None:
         self._subject = subject
         self._dossier = dossier
@@ -31,49 +27,40 @@ class _Matcher:
         self._version = subject.installed
         self._is_package = subject.is_package
         self._patched_in_place = is_patched_in_place(subject)
-        self.answers = Answers()
 
-    def weigh(self, flaw: str, statements: list[Statement]) -> None:
+    def weigh(self, case: Case) -> Ruling:
         """NVD's analysts, or an advisory's author, decide. The CNA and then CISA do where those give no range."""
-        speakers: dict[str, list[Statement]] = {}
-        for statement in statements:
-            speakers.setdefault(statement.scope.by, []).append(statement)
+        speakers = case.speakers
         own = self._read(speakers[""]) if "" in speakers else None
         if "" in speakers and not own:
-            return
+            return None
         if own and own.place is Place.OUTSIDE:
-            if self._subject.release and (fix := self._fix_held(own)):
-                self.answers.cleared[flaw] = (
-                    f"{own.statement.speaker} says {self._subject.release} fixed it in {fix.text}"
-                )
-            return
+            fix = self._fix_held(own) if self._subject.release else None
+            return f"{own.statement.speaker} says {self._subject.release} fixed it in {fix.text}" if fix else None
         readings = [reading for by in ("cna", "cisa") if by in speakers and (reading := self._read(speakers[by]))]
         relayed = next((r for r in readings if r.place is not Place.UNKNOWN and r.statement.ranges.has_bounds), None)
         if not own:
-            if chosen := relayed or max(readings, key=lambda reading: reading.place, default=None):
-                self._conclude(flaw, chosen, statements)
-        elif not relayed or (self._is_package and own.place is not Place.UNKNOWN):
-            self._conclude(flaw, own, statements)
-        elif own.place is Place.INSIDE:
-            self._against_vendor(flaw, own, relayed, statements)
-        elif relayed.place is Place.UNLISTED and own.place is not Place.UNKNOWN:
+            chosen = relayed or max(readings, key=lambda reading: reading.place, default=None)
+            return self._conclude(chosen, case) if chosen else None
+        if not relayed or (self._is_package and own.place is not Place.UNKNOWN):
+            return self._conclude(own, case)
+        if own.place is Place.INSIDE:
+            return self._against_vendor(own, relayed, case)
+        if relayed.place is Place.UNLISTED and own.place is not Place.UNKNOWN:
             doubt = f"{relayed.statement.speaker} lists only other versions" if own.place is Place.UNBOUNDED else ""
-            self._conclude(flaw, replace(own, peers=own.peers + relayed.peers), statements, doubt)
-        else:
-            doubt = "NVD's list of this release's hotfixes stops short of it" if self._list_spares(own) else ""
-            self._conclude(flaw, replace(relayed, condition=own.condition or relayed.condition), statements, doubt)
+            return self._conclude(replace(own, peers=own.peers + relayed.peers), case, doubt)
+        doubt = "NVD's list of this release's hotfixes stops short of it" if self._list_spares(own) else ""
+        return self._conclude(replace(relayed, condition=own.condition or relayed.condition), case, doubt)
 
-    def _against_vendor(self, flaw: str, own: Reading, relayed: Reading, statements: list[Statement]) -> None:
+    def _against_vendor(self, own: Reading, relayed: Reading, case: Case) -> Ruling:
         """NVD's ranges pass over backports and hotfixes, and its lists at times take in the fix itself."""
         stated = [statement.ranges for statement in relayed.peers]
         fix = fix_on_branch(stated, self._version) if self._version and relayed.place < Place.UNKNOWN else None
         listed = bool(own.span and own.span.version)
         if not fix or not (listed or relayed.place is Place.EXCEPTED or self._scheme.hotfix_base(fix)):
-            self._conclude(flaw, own, statements)
-        elif self._scheme.appliance:
-            self.answers.cleared[flaw] = f"NVD lists it, but {relayed.statement.speaker} says {fix.text} has the fix"
-        else:
-            self._conclude(flaw, own, statements, f"{relayed.statement.speaker} says {fix.text} has the fix")
+            return self._conclude(own, case)
+        objection = f"{relayed.statement.speaker} says {fix.text} has the fix"
+        return f"NVD lists it, but {objection}" if self._scheme.appliance else self._conclude(own, case, objection)
 
     def _fix_held(self, reading: Reading) -> Version | None:
         """The latest stated fix that the installed version has."""
@@ -89,47 +76,50 @@ class _Matcher:
         siblings = [entry for s in own.peers for entry, _ in s.ranges.listed if entry.base == version.base]
         return bool(siblings) and all(entry.key < version.key for entry in siblings)
 
-    def _conclude(self, flaw: str, reading: Reading, statements: list[Statement], doubt: str = "") -> None:
+    def _conclude(self, reading: Reading, case: Case, doubt: str = "") -> Match | None:
         place, span, statement, peers = reading.place, reading.span, reading.statement, reading.peers
         if place in (Place.OUTSIDE, Place.EXCEPTED):
-            return
-        if place is Place.UNLISTED and (
-            self._is_package or self._patched_in_place or not may_be_left_out(self._version, peers)
-        ):
-            return
+            return None
+        exact = self._is_package or self._patched_in_place
+        if place is Place.UNLISTED and (exact or not may_be_left_out(self._version, peers)):
+            return None
         if self._subject.if_exploited and place is not Place.INSIDE and not (span and span.update):
-            return
-        origin, scope = statement.origin, statement.scope
+            return None
+        scope = statement.scope
         stated = span_text(span) if span else scope_text(scope, 2)
         where = f" in {scope.release}" if scope.release and span else ""
-        why = f"{statement.speaker} says {origin.target} is affected: {stated}{where}"
+        why = f"{statement.speaker} says {statement.origin.target} is affected: {stated}{where}"
         weakness, thin = self._weakness(reading)
         condition = reading.condition and f"only with {reading.condition}, which the inventory does not show"
         doubts = "; and ".join(filter(None, (doubt, self._subject.doubt, condition, weakness)))
-
-        applying = [s for s in peers if s.ranges.has_bounds or place is Place.UNBOUNDED or s is statement]
-        fixes = [fix for s in applying for fix in s.ranges.fixes] if place is Place.INSIDE else []
-        if span and span.version and len(statements) > len(peers):  # NVD lists versions; the CNA may state the fix
-            vendor = [s for s in statements if s.scope.by and s.ranges.fixes and s not in applying]
-            fixes += [fix for s in vendor for fix in s.ranges.fixes]
-            if self._scheme.appliance and self._version and any(s.ranges.holds(self._version) for s in vendor):
-                applying = vendor
-        self.answers.matches[flaw] = Match(
-            flaw,
+        return Match(
+            "",
             "possible" if doubts else "affected",
             f"{why}; but {doubts}" if doubts else why,
             statement.sources,
-            tuple({s.origin.record: None for s in peers if s.origin.record != flaw}) if self._is_package else (),
-            tuple([s.ranges for s in applying]),
-            tuple(fixes),
             self._subject,
+            self._exposure(reading, case),
+            tuple({s.origin.advisory: None for s in peers if s.origin.advisory}) if self._is_package else (),
             self._patched_in_place or (scope.part == "o" and place is Place.UNBOUNDED),
             thin or self._subject.if_exploited,
         )
 
+    def _exposure(self, reading: Reading, case: Case) -> Exposure:
+        unbounded = reading.place is Place.UNBOUNDED
+        stated = [s.ranges for s in reading.peers if s.ranges.has_bounds or unbounded or s is reading.statement]
+        if reading.place is not Place.INSIDE:
+            return Exposure(stated)
+        fixes = [fix for ranges in stated for fix in ranges.fixes]
+        if reading.span and reading.span.version:  # NVD lists versions, and the CNA may state the fix
+            vendor = [s.ranges for s in case.statements if s.scope.by and s.ranges.fixes and s.ranges not in stated]
+            fixes += [fix for ranges in vendor for fix in ranges.fixes]
+            if self._scheme.appliance and self._version and any(ranges.holds(self._version) for ranges in vendor):
+                stated = vendor
+        return Exposure(stated, fixes)
+
     def _weakness(self, reading: Reading) -> tuple[str, bool]:
         """Why the versions stated do not settle it, and whether that makes it too thin to report unless exploited."""
-        place, span, scope, version = reading.place, reading.span, reading.statement.scope, self._subject.version
+        place, span, scope = reading.place, reading.span, reading.statement.scope
         if place is Place.INSIDE and not self._patched_in_place:
             return "", False
         # A product with no version, joined to some application, is NVD's way of naming that application's platform.
@@ -139,16 +129,16 @@ class _Matcher:
         if place is Place.UNLISTED:
             if lists_only_newest(self._scheme):
                 return "only the newest updates are ever listed, and earlier ones usually have the flaw too", False
-            return f"{version} is not on that list, which may be incomplete", True
+            return "this version is not on that list, which may be incomplete", True
         if place is Place.UNKNOWN:
             if span and span.version == "-":
                 return "it does not say which versions", True
             thin = not self._version or (not self._is_package and any(s.ranges.has_bounds for s in reading.peers))
-            return f"{version} cannot be placed in that", thin and not (span and span.update)
+            return "this version cannot be placed in that", thin and not (span and span.update)
         if scope.part == "o":
             return "no feed says which versions have the fix", is_platform
-        year = reading.statement.origin.published[:4]
-        if not self._is_package and year and int(year) + 1 < self._latest_year:
+        year = reading.statement.origin.year
+        if not self._is_package and year and year + 1 < self._latest_year:
             return f"that was said in {year}, probably before this version existed", is_platform
         return "", is_platform
 
@@ -156,5 +146,4 @@ class _Matcher:
     def _latest_year(self) -> int:
         """The last year in which a flaw named this version or an earlier one, which shows it to have been in use."""
         version, compare = self._version, self._scheme.compare
-        dates = (day for day, named in self._dossier.dated if version and day and compare(version, named) in (0, 1))
-        return int(next(dates, "0")[:4])
+        return next((year for year, named in self._dossier.dated if version and compare(version, named) in (0, 1)), 0)

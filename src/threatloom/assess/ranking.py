@@ -1,7 +1,10 @@
 """How urgent a finding is, and why: known exploitation first, then likelihood, severity and the asset's value."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
+from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.report import Finding
 from threatloom.assess.subject import Match
 from threatloom.graph.flaws import LEVELS, Flaw
@@ -15,7 +18,35 @@ RANSOMWARE_WEIGHT = 1.5
 VALUE_WEIGHTS = {"low": 0.5, None: 1, "medium": 1, "high": 2, "critical": 4}
 
 
-def known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
+class Standing(NamedTuple):
+    """The fields of a finding that say how it ranks."""
+
+    why_ranked: str
+    exploited: bool
+    ransomware: bool
+    kev_due: str | None
+    epss: float | None
+    cvss: float | None
+    severity: str | None
+    risk: float
+
+
+def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[str, Standing]:
+    """The flaw's title and standing."""
+    key = (match.flaw, value, match.records, match.reported)
+    if key not in knowledge.standings:
+        flaw = _known_of(match, knowledge.flaws(()))
+        risk, why = _weigh(flaw, value)
+        listing = flaw.exploited
+        exploitation = (True, listing.ransomware, listing.due or None) if listing else (False, False, None)
+        knowledge.standings[key] = (
+            flaw.title,
+            Standing(why, *exploitation, flaw.likelihood, flaw.score, flaw.severity, risk),
+        )
+    return knowledge.standings[key]  # type: ignore[no-any-return]
+
+
+def _known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
     """What is known of a match's flaw, with gaps filled from its advisories and then from its scanner."""
     flaw = flaws[match.flaw]
     if not match.records and not match.reported:
@@ -26,9 +57,7 @@ def known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
         cvss = None if reported.score is None else Cvss("", reported.score, "", reported.scanner)
         rating = Rating(reported.severity, reported.scanner) if reported.severity else None
         others.append(Flaw(reported.id, cvss=cvss, rating=rating))
-    titles = (
-        [flaw.title, *titles] if flaw.exploited or (match.subject and match.subject.release) else [*titles, flaw.title]
-    )
+    titles = [flaw.title, *titles] if flaw.exploited or match.subject.release else [*titles, flaw.title]
     return replace(
         flaw,
         title=next(filter(None, titles), reported.title if reported else ""),
@@ -37,7 +66,7 @@ def known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
     )
 
 
-def weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
+def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
     """The risk, and the reasons for it."""
     reasons = []
     weight = VALUE_WEIGHTS[value]
@@ -62,6 +91,6 @@ def weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
     return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons)
 
 
-def urgency(finding: Finding) -> tuple[object, ...]:
-    """Sorts the most urgent first."""
-    return not finding.exploited, finding.verdict, -finding.risk, finding.vulnerability, finding.component
+def urgency(finding: Finding) -> float:
+    """Sorts the most urgent first: exploited before not, firm before possible, and then by risk, which is under 10."""
+    return (0 if finding.exploited else 20) + (0 if finding.verdict == "affected" else 10) - finding.risk

@@ -36,7 +36,7 @@ class Reader:
 
     def read(self, statements: list[Statement]) -> Reading | None:
         """None if they are all about another platform or edition."""
-        if any(statement.variant for statement in statements):
+        if statements[0].variant if len(statements) == 1 else any(statement.variant for statement in statements):
             statements = self._of_this_variant(statements)
         best = None
         peers = []
@@ -78,7 +78,7 @@ class Reader:
         return [statement for statement in best.peers if self._place(statement)[0] >= best.place]
 
     def _ranges_settle_it(self, peers: list[Statement], version: Version) -> bool:
-        """Whether the single versions listed beside the ranges are all of other branches, or this branch has its fix."""
+        """Whether the versions listed beside the ranges are all of other branches, or this branch has its fix."""
         branch_of = self._scheme.branch
         stated = [peer.ranges for peer in peers]
         if not any(ranges.intervals for ranges in stated):

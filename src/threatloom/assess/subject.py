@@ -1,5 +1,7 @@
 """One question to the graph, and its answers."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from threatloom.assess.inventories.model import ScannerFinding
@@ -41,17 +43,43 @@ class Subject(Struct, frozen=True, cache_hash=True):
         return self.scheme.parse(self.version, self.update)
 
 
+class Exposure:
+    """The versions that are open to a flaw. Flaws with the same statements share one, and so its answers."""
+
+    __slots__ = ("_open", "fixes", "next_fixes", "ranges")
+
+    def __init__(self, ranges: Sequence[Ranges] = (), fixes: Sequence[Version] = ()) -> None:
+        self.ranges = ranges
+        self.fixes = fixes
+        self.next_fixes: dict[Scheme, Version | None] = {}
+        """Kept by the planner: the first version above the installed one that is clear."""
+        self._open: dict[str, bool] = {}
+
+    def open_at(self, version: Version) -> bool:
+        if (known := self._open.get(version.text)) is None:
+            known = self._open[version.text] = self._holds(version.text)
+        return known
+
+    def _holds(self, text: str) -> bool:
+        for ranges in self.ranges:
+            own = ranges.scheme.parse(text)  # a component may be known both as a package and as a product
+            if not own or ranges.holds(own):
+                return not (own and backported_fix(self.ranges, own))
+        return False
+
+
+NO_VERSIONS = Exposure()
+
+
 class Match(Struct, gc=False):
     flaw: str
     verdict: Verdict
     why: str
     sources: tuple[str, ...]
+    subject: Subject
+    exposure: Exposure = NO_VERSIONS
     records: tuple[str, ...] = ()
     """The advisories that state it, or a scanner's other ids for it."""
-    ranges: tuple[Ranges, ...] = ()
-    """A version is clear of it when it lies outside all of these."""
-    fixes: tuple[Version, ...] = ()
-    subject: Subject | None = None
     by_name: bool = False
     """Whether only a system's name speaks for it."""
     if_exploited: bool = False
@@ -59,11 +87,7 @@ class Match(Struct, gc=False):
     reported: ScannerFinding | None = None
 
     def open_at(self, version: Version) -> bool:
-        for ranges in self.ranges:
-            own = ranges.scheme.parse(version.text)  # a component may be known both as a package and as a product
-            if not own or ranges.holds(own):
-                return not (own and backported_fix(self.ranges, own))
-        return False
+        return self.exposure.open_at(version)
 
 
 class Answers(Struct):

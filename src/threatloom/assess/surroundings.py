@@ -1,5 +1,7 @@
 """Whether the rest of an asset meets a flaw's "running on" conditions."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from threatloom.assess.dossier import Statement
@@ -45,7 +47,7 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
 
     def _holds(self, platform: Platform) -> bool | None:
         key = key_of_product(platform.product)
-        if versions := [version for present, version in self.present if present == key]:
+        if versions := self.present and _by_key(self.present).get(key):
             if not platform.span:
                 return True
             scheme = scheme_for(platform.product)
@@ -62,3 +64,11 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
         if key in GENERIC_SYSTEMS:
             return None if platform.span else True
         return False if self.exact_system else None
+
+
+@lru_cache(maxsize=16)
+def _by_key(present: frozenset[tuple[str, str]]) -> dict[str, list[str]]:
+    versions: dict[str, list[str]] = {}
+    for key, version in present:
+        versions.setdefault(key, []).append(version)
+    return versions

@@ -1,6 +1,7 @@
 """Operating systems as people and scanners name them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from threatloom.assess.inventories.model import Component
@@ -57,6 +58,7 @@ def is_patched_in_place(subject: Subject) -> bool:
     return any(_PATCHED_IN_PLACE.match(key) for key in subject.keys)
 
 
+@lru_cache(maxsize=10_000)
 def family_of(name: str) -> str | None:
     spelt = " ".join(words(name))
     return next((family for family, pattern in _FAMILIES.items() if pattern.search(spelt)), None)

@@ -1,18 +1,11 @@
-"""Windows, which is patched by cumulative updates: a host's full build says exactly which fixes it has."""
+"""Which Windows a component is, from the many ways of naming one."""
 
 import re
-from collections import defaultdict
-from datetime import date, timedelta
 
-from threatloom.assess.dossier import Dossier, Statement
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.knowledge import Knowledge
-from threatloom.assess.report import Verdict
-from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.assess.subject import Subject
 from threatloom.ontology.cpe import Cpe
-from threatloom.ontology.facts import Span
-from threatloom.ontology.ranges import Ranges
-from threatloom.ontology.versions import Version
 from threatloom.ontology.versions.vendors import WINDOWS
 
 _NAME = re.compile(
@@ -24,7 +17,7 @@ _NAME = re.compile(
 _OTHER_PRODUCT = re.compile(
     r"\b(?:update|sdk|kit|agent|tools?|driver|assistant|services|essentials? experience|mobile)\b"
 )
-_RELEASE = re.compile(r"(?<![\w.])(r2|[12][0-9]h[12]|1[5-9](?:0[379]|11)|2004)(?![\w.])")
+RELEASE = re.compile(r"(?<![\w.])(r2|[12][0-9]h[12]|1[5-9](?:0[379]|11)|2004)(?![\w.])")
 _BUILD = re.compile(r"(?<![0-9])([0-9]{4,5})(?![0-9])")
 # Each build's desktop release and server release.
 _BUILDS = {
@@ -53,10 +46,6 @@ _BUILDS = {
     26100: (("11", "24h2"), ("server2025", "")),
     26200: (("11", "25h2"), None),
 }
-_FLAWS_PER_UPDATE = 3
-"""How many flaws must name a build as their fix before their dates are taken to date it."""
-_DAYS_TO_FIX = 62
-"""Microsoft publishes a flaw with its fix, or at worst two monthly updates before it."""
 
 
 def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> Subject | None:
@@ -73,7 +62,7 @@ def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> S
     year = found["year"] or found["old"]
     is_server = bool(found["server"] or year)
     family = f"server{year or ''}" if is_server else (found["client"] or "").replace(".", "")
-    release = tag[1] if (tag := _RELEASE.search(text, found.end())) else ""
+    release = tag[1] if (tag := RELEASE.search(text, found.end())) else ""
     releases = [(family, release)]
     for number in _BUILD.findall(text, found.end()):
         desktop, server = _BUILDS.get(int(number), (None, None))
@@ -94,79 +83,3 @@ def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> S
 
 def is_windows(subject: Subject) -> bool:
     return "microsoft:windows" in subject.keys
-
-
-def match_windows(subject: Subject, dossier: Dossier, knowledge: Knowledge) -> Answers:
-    build = WINDOWS.parse(subject.version)
-    answers = Answers()
-    bounded: dict[str, Version] = {}
-    unbounded: dict[str, Statement] = {}
-    for flaw, statements in dossier.statements.items():
-        if build and (stated := _fix(statements, build)):
-            statement, fix = stated
-            bounded[flaw] = fix
-            if build.key < fix.key:
-                why = f"{statement.speaker} says builds before {fix.text} are affected"
-                why += f"; but {subject.doubt}" if subject.doubt else ""
-                ranges = (Ranges(WINDOWS, [Span(before=fix.text)]),)
-                verdict: Verdict = "possible" if subject.doubt else "affected"
-                answers.matches[flaw] = Match(flaw, verdict, why, statement.sources, (), ranges, (fix,), subject)
-        elif naming := next((s for s in statements if _names_release(s, subject, build)), None):
-            unbounded[flaw] = naming
-
-    if build and (released := _released(build, bounded, knowledge)):
-        settled = str(date.fromisoformat(released) - timedelta(_DAYS_TO_FIX))
-        flaws = knowledge.flaws(unbounded)
-        for flaw in knowledge.assigned_by([f for f in unbounded if "" < flaws[f].published < settled], "microsoft"):
-            del unbounded[flaw]
-            answers.cleared[flaw] = f"updates are cumulative, and this build has those of {released[:7]}"
-    lack = "no feed gives the build that fixes it" if build else "the inventory gives no full build number"
-    for flaw, statement in unbounded.items():
-        why = f"{statement.speaker} names {statement.origin.target}; but {lack}"
-        answers.matches[flaw] = Match(flaw, "possible", why, statement.sources, subject=subject, by_name=True)
-    return answers
-
-
-def _fix(statements: list[Statement], build: Version) -> tuple[Statement, Version] | None:
-    """The fixed build within this release: NVD's, else the CNA's, else CISA's."""
-    stated = [
-        (statement, fix)
-        for statement in statements
-        for span in statement.scope.affected
-        if span.before and (fix := WINDOWS.parse(span.before)) and fix.line == build.line
-    ]
-    if not stated:
-        return None
-    # Microsoft may state two builds: a hotpatch or security-only update, then the full one. Either has the fix.
-    statement, fix = max(
-        stated,
-        key=lambda pair: (pair[1].key == build.key, not pair[0].scope.by, pair[0].scope.by == "cna", pair[1].key),
-    )
-    own_build = WINDOWS.parse(".".join(map(str, (*build.numbers[:3], fix.numbers[3]))))
-    return statement, own_build or fix
-
-
-def _names_release(statement: Statement, subject: Subject, build: Version | None) -> bool:
-    release = subject.release
-    specific = bool(release) and release in statement.origin.target
-    for span in statement.scope.affected:
-        named = _RELEASE.search(f"{span.version} {span.update}".lower())
-        if build and not specific and (bound := WINDOWS.parse(span.before)) and bound.line != build.line:
-            continue
-        if named:
-            if named[1] == release or not (release or "server" in statement.origin.target):
-                return True
-        elif specific or span.version != "-" or release in ("", "1507"):
-            return True
-    return False
-
-
-def _released(build: Version, fixes: dict[str, Version], knowledge: Knowledge) -> str | None:
-    """A day on or before which the build came out: that of the newest update that it is known to contain."""
-    contained = [flaw for flaw, fix in fixes.items() if fix.key <= build.key]
-    flaws = knowledge.flaws(contained)
-    days = defaultdict(list)
-    for flaw in contained:
-        if flaws[flaw].published:
-            days[fixes[flaw].key].append(flaws[flaw].published)
-    return max((min(found) for found in days.values() if len(found) >= _FLAWS_PER_UPDATE), default=None)

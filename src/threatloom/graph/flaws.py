@@ -136,5 +136,10 @@ def fact_value(name: str, value: bytes) -> Any:
     return msgspec.json.decode(value, type=FACTS[name])
 
 
+def exploited_flaws(db: sqlite3.Connection) -> set[str]:
+    rows = db.execute(f"SELECT key FROM node WHERE id IN {EXPLOITED_NODES} OR id IN {SEEN_ACTIVE_NODES}")
+    return {flaw.id for flaw in read_flaws(db, [key for (key,) in rows]).values() if flaw.exploited}
+
+
 def exploitation_level(flaw: Flaw) -> int:
     return 1 + flaw.exploited.ransomware if flaw.exploited else 0

@@ -44,8 +44,12 @@ class Ranges:
         self.unbounded: Span | None = None
         self.unreadable: list[Span] = []
         self._exceptions = Ranges(scheme, exceptions) if exceptions else None
+        parse = scheme.parse
         for span in spans:
-            self._add(span)
+            if span.version and (version := parse(span.version, span.update)):  # most spans, by far
+                self.listed.append((version, span))
+            else:
+                self._add(span)
         self.has_bounds = bool(self.listed or self.intervals or (self.unbounded and self._exceptions))
         if self.unreadable and self.has_bounds:  # NVD's lists often hold "-", or a name such as "preview"
             self.unreadable = [span for span in self.unreadable if not span.version]
@@ -60,6 +64,16 @@ class Ranges:
         bounds = (bound for interval in self.intervals for bound in (interval.low, interval.high) if bound)
         named = [*bounds, *(version for version, _ in self.listed)]
         return named + self._exceptions.named() if self._exceptions else named
+
+    def prefixes(self) -> list[tuple[int, ...]]:
+        """The wildcard bounds: (2, 4) for 2.4.*."""
+        own = [interval.prefix for interval in self.intervals if interval.prefix]
+        return own + self._exceptions.prefixes() if self._exceptions else own
+
+    def is_plain(self) -> bool:
+        """Whether a version's place follows from its order and its branch alone."""
+        everything = self.unbounded and not self.has_bounds
+        return not (everything or self.unreadable or any(len(prefix) > 2 for prefix in self.prefixes()))
 
     def last_included(self, version: Version) -> Version | None:
         """The "through" bound of the span that `version` lies in."""
@@ -99,8 +113,6 @@ class Ranges:
                 self.intervals.append(interval)
         elif span.version.endswith("*") and (prefix := leading_numbers(span.version)):
             self.intervals.append(Interval(span, parse(".".join(map(str, prefix))), None, prefix))
-        elif span.version and (version := parse(span.version, span.update)):
-            self.listed.append((version, span))
         elif span.version or span.text:
             self.unreadable.append(span)
         else:

@@ -42,7 +42,9 @@ def condition_text(choices: list[Platform]) -> str:
 def scope_text(scope: Scope, most: int = 4) -> str:
     ranges_first = sorted(scope.affected, key=lambda span: bool(span.version))
     text = some(map(span_text, ranges_first), most, "; ")
-    if scope.unaffected:
+    if not text and Span() in scope.unaffected:
+        text = "no version"
+    elif scope.unaffected:
         text += f"{', except ' if text else 'not '}{some(map(span_text, scope.unaffected), most, '; ')}"
     if scope.release:
         text += f" in {scope.release}"

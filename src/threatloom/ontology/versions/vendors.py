@@ -18,7 +18,8 @@ class Java(Scheme):
     def _read(self, text: str) -> Version | None:
         spelt = text.lower().removeprefix("jdk").lstrip("-")
         if old := self._INSTALLER.fullmatch(spelt) or self._OLD.match(spelt):
-            return self._tokenise(text, f"{old[1]}u{old[2]}" if int(old[2] or 0) else old[1])
+            usual = f"{old[1]}u{old[2]}" if int(old[2] or 0) else old[1]
+            return self._tokenise(usual, usual)
         return self._tokenise(text, re.sub(r"(?<=[0-9])_(?=[0-9])", "u", spelt.partition("+")[0]))
 
 
@@ -92,6 +93,7 @@ class Junos(Appliance):
     def _read(self, text: str) -> Version | None:
         spelt = re.sub(r"(?<=[0-9])(-?[rsdf][0-9]+)\.[0-9]+", r"\1", text.lower().removesuffix("-evo"))
         special = re.match(r"[0-9.]+x[0-9]+", spelt)
+        text = re.sub(r"^([0-9.]+)-(?=R)", r"\1", text.upper())  # as Juniper writes it, not as CPE does
         version = self._tokenise(text, spelt, special[0] if special else None)
         if version and special and special[0] != spelt and (line := self._tokenise(text, special[0])):
             return replace(version, base=line.key)
@@ -112,6 +114,8 @@ class Cisco(Appliance):
     def _read(self, text: str) -> Version | None:
         spelt = text.lower()
         train = self._TRAIN.match(spelt)
+        if train and train[1] and ")" in spelt:  # CPE has the train in lower case
+            text = spelt[: train.start(1)] + train[1].upper() + spelt[train.end(1) :]
         version = self._tokenise(text, spelt, train[1] if train else "")
         numbers = re.match(r"[0-9.()]*", spelt)
         if version and numbers and numbers[0]:

@@ -1,0 +1,82 @@
+"""Putting a subject to the graph, and remembering what also holds for its other versions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from msgspec.structs import replace
+
+from threatloom.assess.dossier import Case, Dossier
+from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.matching import Matcher, Ruling
+from threatloom.assess.subject import Answers, Match, Subject
+from threatloom.assess.surroundings import Surroundings
+from threatloom.assess.systems import is_patched_in_place
+from threatloom.assess.windows import is_windows
+from threatloom.assess.windows_updates import WindowsRelease
+
+VERSIONS_BEFORE_SLOTS = 2
+"""Most products come up once, and working out their slots would cost more than it saves."""
+
+_Outcome = tuple[Ruling, list[str]]
+"""A ruling, and the flaws of its case that it is worth giving for."""
+
+
+class Asker:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._asked: Counter[Hashable] = Counter()
+        self._outcomes: dict[Hashable, dict[Case, dict[Hashable, _Outcome]]] = defaultdict(lambda: defaultdict(dict))
+        self._windows: dict[Hashable, WindowsRelease] = {}
+
+    def ask(self, subject: Subject, around: Surroundings) -> Answers:
+        if is_windows(subject):
+            release = (subject.targets, subject.release, subject.version.rpartition(".")[0])
+            if release not in self._windows:
+                self._windows[release] = WindowsRelease(subject, self._knowledge)
+            return self._windows[release].ask(subject)
+        answers = Answers()
+        if subject.version in ("", "*") and (subject.guessed or not is_patched_in_place(subject)):
+            return answers
+        matches = answers.matches
+        for ruling, flaws in self._rulings(subject, around):
+            if isinstance(ruling, Match):
+                for flaw in flaws:
+                    match = matches[flaw] = replace(ruling, flaw=flaw, subject=subject)
+                    if flaw in match.records:
+                        match.records = tuple(record for record in match.records if record != flaw)
+            elif ruling:
+                answers.cleared |= dict.fromkeys(flaws, ruling)
+        return answers
+
+    def _rulings(self, subject: Subject, around: Surroundings) -> list[_Outcome]:
+        dossier = self._knowledge.dossier(subject.targets, subject.release)
+        if not dossier.cases:
+            return []
+        question = (replace(subject, version="", update=""), around)
+        self._asked[question] += 1
+        version = subject.installed
+        if not version or subject.is_package or self._asked[question] <= VERSIONS_BEFORE_SLOTS:
+            return self._weigh(subject, around, dossier, dossier.cases)
+
+        known = self._outcomes[question]
+        slots = [(case, known[case], case.slots.of(version)) for case in dossier.cases]
+        new = [entry for entry in slots if entry[2] not in entry[1]]
+        for (_, outcomes, slot), outcome in zip(
+            new, self._weigh(subject, around, dossier, [e[0] for e in new]), strict=True
+        ):
+            outcomes[slot] = outcome
+        return [outcomes[slot] for _, outcomes, slot in slots]
+
+    def _weigh(self, subject: Subject, around: Surroundings, dossier: Dossier, cases: list[Case]) -> list[_Outcome]:
+        rulings = list(zip(map(Matcher(subject, dossier, around).weigh, cases), cases, strict=True))
+        matched = [(ruling, case) for ruling, case in rulings if isinstance(ruling, Match)]
+        exploited = self._knowledge.exploited if any(ruling.if_exploited for ruling, _ in matched) else ()
+        wanted = {
+            case: [flaw for flaw in case.flaws if flaw in exploited] if ruling.if_exploited else case.flaws
+            for ruling, case in matched
+        }
+        known = self._knowledge.flaws([name for ruling, case in matched for name in (*wanted[case], *ruling.records)])
+        return [
+            (ruling, [flaw for flaw in wanted[case] if not known[flaw].status] if case in wanted else case.flaws)
+            for ruling, case in rulings
+        ]
