@@ -16,7 +16,10 @@ if sys.argv[1] == "load":
     nvd, osv = NvdSource(), OSVSource()
     for path in sorted(mirror.glob("nvd/*")):
         with lzma.open(path) as file:
-            converted = nvd.convert(orjson.loads(file.read())) or []
+            feed = orjson.loads(file.read())
+        for item in feed.get("CVE_Items", []):
+            item["cve"]["CVE_data_meta"].setdefault("ASSIGNER", "cve@mitre.org")  # its reader fails without one
+        converted = nvd.convert(feed) or []
         nvd.store([found for found in converted if found.cvss_v3])  # its store fails on a record with no score
     for path in sorted(mirror.glob("osv/*")):
         with tarfile.open(path) as archive:

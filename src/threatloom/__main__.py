@@ -1,3 +1,3 @@
-from threatloom.cli import main
+from threatloom.cli import program
 
-main()
+program()

@@ -70,13 +70,13 @@ class Asker:
     def _weigh(self, subject: Subject, around: Surroundings, dossier: Dossier, cases: list[Case]) -> list[_Outcome]:
         rulings = list(zip(map(Matcher(subject, dossier, around).weigh, cases), cases, strict=True))
         matched = [(ruling, case) for ruling, case in rulings if isinstance(ruling, Match)]
-        exploited = self._knowledge.exploited if any(ruling.if_exploited for ruling, _ in matched) else ()
+        exploited = self._knowledge.perhaps_exploited if any(ruling.if_exploited for ruling, _ in matched) else ()
         wanted = {
             case: [flaw for flaw in case.flaws if flaw in exploited] if ruling.if_exploited else case.flaws
             for ruling, case in matched
         }
         known = self._knowledge.flaws([name for ruling, case in matched for name in (*wanted[case], *ruling.records)])
-        return [
-            (ruling, [flaw for flaw in wanted[case] if not known[flaw].status] if case in wanted else case.flaws)
-            for ruling, case in rulings
-        ]
+        for ruling, case in matched:
+            stands = (known[flaw] for flaw in wanted[case] if not known[flaw].status)
+            wanted[case] = [flaw.id for flaw in stands if flaw.exploited or not ruling.if_exploited]
+        return [(ruling, wanted.get(case, case.flaws)) for ruling, case in rulings]

@@ -87,4 +87,6 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            gc.freeze()  # this pair moves them to the oldest generation, or enabling would scan them all at once
+            gc.unfreeze()
             gc.enable()

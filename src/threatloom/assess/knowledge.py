@@ -7,7 +7,7 @@ from typing import Any
 
 from threatloom.assess.dossier import Dossier, Origin, Statement, statements_of
 from threatloom.graph.edges import decode_scopes
-from threatloom.graph.flaws import Flaw, exploited_flaws, fact_value, read_flaws
+from threatloom.graph.flaws import Flaw, fact_value, perhaps_exploited, read_flaws
 from threatloom.graph.lookup import by_name_keys, near_names
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
@@ -31,8 +31,8 @@ class Knowledge:
         self.flaws_of = cache(self._flaws_of)
 
     @cached_property
-    def exploited(self) -> set[str]:
-        return exploited_flaws(self._db)
+    def perhaps_exploited(self) -> set[str]:
+        return perhaps_exploited(self._db)
 
     def flaws(self, ids: Collection[str]) -> dict[str, Flaw]:
         """A mapping that holds at least these."""

@@ -21,7 +21,6 @@ from threatloom.assess.report import (
     AssetSummary,
     Cleared,
     Decided,
-    Finding,
     Scan,
     Step,
     System,
@@ -129,17 +128,13 @@ class Assessor:
             result.omitted.append(
                 f"{by_name:,} flaws match only a system's name. `findings` has the exploited ones, and `systems` all"
             )
-        shared: list[tuple[Finding, list[Member]]] = [
-            (finding, members)
-            for (_, advice), members in self._advised.items()
-            for finding in (*advice.findings, *(f for f in advice.by_name if f.exploited or not cut))
-        ]
-        shared.sort(key=lambda entry: urgency(entry[0]))
-        result.findings = [
-            replace(finding, asset=member.name, owner=member.owner or None)
-            for finding, members in shared
-            for member in members
-        ]
+        for (_, advice), (first, *others) in self._advised.items():
+            for finding in (*advice.findings, *(f for f in advice.by_name if f.exploited or not cut)):
+                finding.asset, finding.owner = first.name, first.owner or None
+                result.findings.append(finding)
+                if others:
+                    result.findings += [replace(finding, asset=m.name, owner=m.owner or None) for m in others]
+        result.findings.sort(key=urgency)
         flaws = {flaw for _, _, flaw in self._reopened}
         for finding in result.findings if flaws else ():
             if finding.vulnerability in flaws:

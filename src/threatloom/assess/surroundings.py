@@ -1,12 +1,16 @@
 """Whether the rest of an asset meets a flaw's "running on" conditions."""
 
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from threatloom.assess.dossier import Statement
 from threatloom.assess.systems import GENERIC_SYSTEMS, family_of
-from threatloom.ontology.facts import Platform
+from threatloom.ontology.facts import Platform, Span
 from threatloom.ontology.names import key_of_product
 from threatloom.ontology.ranges import Place, Ranges
 from threatloom.ontology.versions import scheme_for
@@ -47,14 +51,9 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
 
     def _holds(self, platform: Platform) -> bool | None:
         key = key_of_product(platform.product)
-        if versions := self.present and _by_key(self.present).get(key):
-            if not platform.span:
-                return True
-            scheme = scheme_for(platform.product)
-            ranges = Ranges(scheme, [platform.span])
-            parsed = [scheme.parse(version) for version in versions]
-            place = max(ranges.place(version)[0] if version else Place.UNKNOWN for version in parsed)
-            return None if place is Place.UNKNOWN else place > Place.UNKNOWN
+        if self.present and key in _by_key(self.present):
+            span = platform.span
+            return _any_within(platform.product, astuple(span)[:-1], _by_key(self.present)[key]) if span else True
         if platform.part == "h":
             return False if key.partition(":")[0] in self.hardware_makers else None
         if platform.part != "o" or not self.system:
@@ -66,9 +65,14 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
         return False if self.exact_system else None
 
 
-@lru_cache(maxsize=16)
-def _by_key(present: frozenset[tuple[str, str]]) -> dict[str, list[str]]:
-    versions: dict[str, list[str]] = {}
-    for key, version in present:
-        versions.setdefault(key, []).append(version)
-    return versions
+@lru_cache(maxsize=256)
+def _by_key(present: frozenset[tuple[str, str]]) -> dict[str, frozenset[str]]:
+    return {key: frozenset(version for _, version in pairs) for key, pairs in groupby(sorted(present), itemgetter(0))}
+
+
+@lru_cache(maxsize=10_000)
+def _any_within(product: str, span: tuple[Any, ...], versions: frozenset[str]) -> bool | None:
+    scheme = scheme_for(product)
+    ranges = Ranges(scheme, [Span(*span)])
+    place = max(ranges.place(version)[0] if version else Place.UNKNOWN for version in map(scheme.parse, versions))
+    return None if place is Place.UNKNOWN else place > Place.UNKNOWN

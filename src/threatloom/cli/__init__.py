@@ -1,5 +1,6 @@
 """The command line: parse, call `Threatloom`, render."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -8,7 +9,7 @@ import click
 
 from threatloom.cli import assessing, exploring, syncing
 from threatloom.cli.options import BAD_INPUT, FAILURE, remember
-from threatloom.cli.terminal import warn
+from threatloom.cli.terminal import reader_may_leave, warn
 from threatloom.errors import InputError, ThreatloomError
 from threatloom.release import __version__
 
@@ -30,6 +31,16 @@ def threatloom() -> None:
 
     Exit status: 0 for success, 1 when --fail-on trips, 2 for bad input, 3 for any other failure.
     """
+
+
+def program() -> NoReturn:
+    """The installed command. A large assessment leaves millions of objects, which take seconds to free one by one."""
+    try:
+        main()
+    except SystemExit as ending:
+        with reader_may_leave():
+            sys.stderr.flush()
+        os._exit(int(ending.code or 0))
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

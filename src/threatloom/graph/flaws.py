@@ -136,9 +136,10 @@ def fact_value(name: str, value: bytes) -> Any:
     return msgspec.json.decode(value, type=FACTS[name])
 
 
-def exploited_flaws(db: sqlite3.Connection) -> set[str]:
+def perhaps_exploited(db: sqlite3.Connection) -> set[str]:
+    """A quick superset of the exploited flaws."""
     rows = db.execute(f"SELECT key FROM node WHERE id IN {EXPLOITED_NODES} OR id IN {SEEN_ACTIVE_NODES}")
-    return {flaw.id for flaw in read_flaws(db, [key for (key,) in rows]).values() if flaw.exploited}
+    return {key for (key,) in rows}
 
 
 def exploitation_level(flaw: Flaw) -> int:

@@ -61,7 +61,7 @@ class WithEpoch(Ecosystem):
 
 
 def _semver(text: str) -> Any:
-    return versions.SemverVersion(text.partition("+")[0]).value  # build metadata has no order
+    return versions.SemverVersion(text.partition("+")[0]).value.precedence_key  # build metadata has no order
 
 
 _APK = re.compile(r"([0-9]+(?:\.[0-9]+)*)([a-z]?)((?:_[a-z]+[0-9]*)*)(?:~[0-9a-f]+)?(?:-r([0-9]+))?")
