@@ -59,12 +59,12 @@ def nvd(*records):
     return {"format": "NVD_CVE", "version": "2.0", "vulnerabilities": [{"cve": record} for record in records]}
 
 
-def kev(*ids, released=None, ransomware=()):
+def kev(*ids, released=None, ransomware=(), product="Relay"):
     entries = [
         {
             "cveID": id,
             "vendorProject": "Acme",
-            "product": "Gate",
+            "product": product,
             "vulnerabilityName": f"Acme flaw {id[-4:]}",
             "dateAdded": days_ago(3)[:10],
             "dueDate": days_ago(-18)[:10],

@@ -180,7 +180,7 @@ GOOD_ITEM = full()["affected"][0]["affectedData"][0]
     "fault",
     [
         {"metrics": {"cvssMetricV31": [7, {"cvssData": {"vectorString": []}}, GOOD_METRIC], "cvssMetricV2": None}},
-        {"metrics": {"cvssMetricV31": [{"cvssData": {"vectorString": "?", "baseScore": 9.8}}, GOOD_METRIC]}},
+        {"metrics": {"cvssMetricV31": [{"cvssData": {"vectorString": "?", "baseScore": 98}}, GOOD_METRIC]}},
         {"weaknesses": [{"description": None}, {"description": [{"value": 79}, {"value": "CWE-79"}]}]},
         {"affected": [None, {"affectedData": ["Wall", {"product": ["x"]}, GOOD_ITEM]}]},
         {"configurations": [{"nodes": [{"cpeMatch": [None, {"criteria": "?"}, GATE]}, "OR"]}]},

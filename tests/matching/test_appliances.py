@@ -86,3 +86,8 @@ def test_a_version_without_order_is_unchecked_and_possible_when_exploited(load, 
 def test_another_train_cannot_be_ordered(load, verdicts):
     load(nvd(cve(FLAW, match("o:cisco:ios", before=r"15.2\(7\)e3"))), kev(FLAW))
     assert verdicts(FLAW, *devices("Cisco IOS", "15.2(4)M11")) == [P]
+
+
+def test_a_release_listed_beside_its_updates_does_not_take_in_later_ones(load, verdicts):
+    load(nvd(cve(FLAW, *(match(f"o:juniper:junos:21.4:{update}") for update in ("*", "r1", "r2", "r3")))))
+    assert verdicts(FLAW, *devices("Junos", "21.4", "21.4R3", "21.4R3-S1")) == [A, A, None]

@@ -95,3 +95,22 @@ def test_placeholders_never_become_products(load, loom):
     unnamed = cna("n/a", "n/a", {"version": "1.0"}, cpes=[cpe("a:-:-")])
     load(nvd(cve(FLAW, match("a:-:-"), affected=[unnamed])))
     assert "product" not in loom.status().nodes
+
+
+def test_two_vendors_spellings_meet_when_they_share_a_flaw(load, verdicts):
+    stated = [cna("curl", "curl", {"version": "7", "lessThan": "9"})]
+    load(nvd(cve("CVE-2099-0002", match("a:haxx:curl", before="2"), affected=stated), cve(FLAW, affected=stated)))
+    assert verdicts(FLAW, {"cpe": cpe("a:haxx:curl:8")}, {"product": "curl", "version": "8"}) == ["affected"] * 2
+
+
+def test_products_that_nvd_keeps_apart_stay_apart(load, verdicts):
+    both = cve("CVE-2099-0002", match("a:acme:web_server", before="2"), match("a:globex:web_server", before="2"))
+    load(nvd(both, cve(FLAW, match("a:globex:web_server", before="12"))))
+    assert verdicts(FLAW, {"cpe": cpe("a:acme:web_server:3")}) == [None]
+
+
+def test_an_abbreviated_module_raises_its_exploited_flaws(load, assess):
+    load(nvd(cve(FLAW, match("a:acme:big_local_traffic_manager", before="14"))), kev(FLAW))
+    result = assess({"vendor": "Acme", "product": "Big LTM", "version": "13"})
+    assert [(f.vulnerability, f.verdict) for f in result.findings] == [(FLAW, "possible")]
+    assert "unknown-product" in {gap.kind for gap in result.unchecked}

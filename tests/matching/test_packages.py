@@ -183,3 +183,29 @@ def test_a_scanners_findings_are_kept_marked_and_joined_with_ours(load, loom, tm
 def test_a_scanners_findings_need_no_graph(loom, tmp_path):
     (finding,) = loom.assess(trivy(tmp_path, (FLAW, "1.2.0"))).findings
     assert (finding.verdict, finding.severity, finding.epss) == (A, "high", None)
+
+
+def test_a_signed_kernel_has_the_kernels_flaws(load, verdicts):
+    load(osv("DEBIAN-" + FLAW, "Debian:12", "linux", ("0", "6.1.76-1"), upstream=[FLAW]))
+    purl = "pkg:deb/debian/linux-image-6.1.0-13-amd64@{}?distro=debian-12&upstream=linux-signed-amd64"
+    assert verdicts(FLAW, *purls(purl.format("6.1.55-1"), purl.format("6.1.76-1"))) == [A, None]
+
+
+def test_an_extended_support_fix_clears_its_own_stream(load, verdicts):
+    streams = {"enterprise_linux:9": "0:2.34-60.el9_2.7", "rhel_eus:9.0": "0:2.34-28.el9_0.4"}
+    load(
+        *(
+            osv(f"RHSA-2099:{n}", f"Red Hat:{s}::baseos", "glibc", ("0", fix), upstream=[FLAW])
+            for n, (s, fix) in enumerate(streams.items())
+        )
+    )
+    assert verdicts(FLAW, *purls(*(f"pkg:rpm/redhat/glibc@2.34-28.el9_0.{n}" for n in (3, 4)))) == [A, None]
+
+
+def test_a_table_may_give_the_revision_and_the_source_apart(load, verdicts):
+    load(DEBIAN, osv("RLSA-2099:1", "Rocky Linux:9", "glibc", ("0", "0:2.34-83.el9"), upstream=[FLAW]))
+    rpms = [
+        {"product": "glibc", "version": "2.34", "release": r, "os": "Rocky Linux 9.2"} for r in ("60.el9", "100.el9")
+    ]
+    deb = {"product": "libssl3", "version": "3.0.11-1~deb12u1", "source": "openssl", "os": "Debian 12"}
+    assert verdicts(FLAW, *rpms, deb) == [A, None, A]

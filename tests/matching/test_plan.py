@@ -99,9 +99,22 @@ def test_the_upgrade_is_the_lowest_version_clear_of_all(flaws):
         ranges = Ranges(scheme, [Span(since=f"{start}.0.0", before=f"{end}.0.0") for start, end in each])
         matches.append(Exposure([ranges], ranges.fixes))
     lowest = next(v for v in range(5, 42) if not any(start <= v < end for each in spans for start, end in each))
-    assert Planner(scheme, scheme.parse("5.0.0"), list).plan(matches).whole.version.text == f"{lowest}.0.0"
+    assert (
+        Planner(scheme, scheme.parse("5.0.0"), list, lambda _: ()).plan(matches).whole.version.text == f"{lowest}.0.0"
+    )
 
 
 def test_a_branch_that_ended_with_the_next_is_not_stayed_on(load, assess):
     load(nvd(*(flaw(id, ("1", fix)) for id, fix in ((ONE, "120.0.9"), (TWO, "121.0.5"), (THREE, "122.0.1")))))
     assert [(step.fixed_in, step.on_branch) for step in assess(gate("120.0.1")).plan] == [("122.0.1", None)]
+
+
+def test_an_upgrade_does_not_land_on_an_exploited_flaw(load, assess):
+    load(nvd(flaw(ONE, ("1", "2.13")), flaw(TWO, ("2.0", "2.15"))), kev(TWO))
+    (step,) = assess(gate("1.2")).plan
+    assert (step.fixed_in, step.vulnerabilities, step.brings) == ("2.15", (ONE,), ())
+
+
+def test_an_exploited_flaw_that_cannot_be_passed_is_named(load, assess):
+    load(nvd(flaw(ONE, ("1", "2.13")), cve(TWO, match("a:acme:gate", since="2.0"))), kev(TWO))
+    assert [(step.fixed_in, step.brings) for step in assess(gate("1.2")).plan] == [("2.13", (TWO,))]

@@ -147,3 +147,28 @@ def test_without_a_version_a_product_is_unchecked_and_says_what_is_at_stake(load
     (gap,) = (u for u in result.unchecked if u.component)
     assert (result.findings, gap.kind) == ([], "no-version")
     assert "1 exploited" in gap.reason
+
+
+def test_a_kev_entry_that_no_feed_has_versions_for_is_possible(load, verdicts):
+    load(nvd(cve("CVE-2099-0002", match("a:acme:gate", before="2"))), kev(FLAW, product="Gate"))
+    assert verdicts(FLAW, *versions("Acme Gate", "3")) == [P]
+    load(nvd(cve(FLAW, match("a:acme:gate", before="3"))))
+    assert verdicts(FLAW, *versions("Acme Gate", "3")) == [None]
+
+
+def test_a_range_with_no_end_yields_to_a_later_branchs_fix_and_leaves_a_trace(load, assess):
+    load(nvd(cve(FLAW, match("a:acme:gate", since="10.0"), match("a:acme:gate", since="10.2", before="10.2.5"))))
+    result = assess(*versions("Acme Gate", "10.0.9", "10.2.4", "10.2.9"))
+    assert {f.version for f in result.findings} == {"10.0.9", "10.2.4"}
+    assert [cleared.version for cleared in result.cleared] == ["10.2.9"]
+
+
+def test_a_score_without_a_vector_counts(load, assess):
+    scored = {"cvssMetricV31": [{"cvssData": {"baseScore": 9.8}}]}
+    load(nvd(cve(FLAW, match("a:acme:gate:1"), metrics=scored)))
+    assert assess(*versions("Acme Gate", "1")).findings[0].severity == "critical"
+
+
+def test_vcenters_own_numbers_mean_its_updates(load, verdicts):
+    load(nvd(cve(FLAW, match("a:vmware:vcenter_server:7.0:update1"))))
+    assert verdicts(FLAW, *versions("VMware vCenter Server", "7.0 U1", "7.0.1.00100", "7.0.2")) == [A, P, None]

@@ -17,6 +17,9 @@ def microsoft(id, *matches, age=10, **more):
         lambda build: {"os": f"Windows Server 2019 Standard 10.0.{build}"},
         lambda build: {"vendor": "Microsoft", "product": "Windows Server 2019", "version": build},
         lambda build: {"product": "Microsoft Windows Server", "version": f"10.0.{build}"},
+        lambda build: {"os": f"Microsoft Windows [Version 10.0.{build}]"},
+        lambda build: {"os": "Microsoft Windows NT Server 10.0", "build": f"10.0.{build}"},
+        lambda build: {"os": "Windows Server 2019", "os version": "10.0.17763", "build": build[6:]},
         lambda build: {"cpe": cpe(f"{SERVER}:10.0.{build}")},
     ],
 )

@@ -7,11 +7,12 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from threatloom.assess.asking import exploited_at
 from threatloom.assess.examine import Examination
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.ranking import standing_of, urgency
 from threatloom.assess.report import Finding, Step
-from threatloom.assess.subject import Exposure, Match
+from threatloom.assess.subject import Exposure, Match, Subject
 from threatloom.assess.upgrade import Planner, Stage, Upgrade
 from threatloom.assess.windows import is_windows
 from threatloom.ontology.versions import Version
@@ -48,11 +49,13 @@ def advise(
                 (firm if match.verdict == "affected" else possible).append((match, finding))
     advice.affected = len(firm)
 
-    upgrade = _upgrade(firm, knowledge)
+    upgrade = _upgrade(firm, examination, knowledge)
     for step in _steps(firm, upgrade):
         (advice.no_fix if step.action == NO_FIX else advice.plan).append(step)
+    for step in advice.plan:
+        _warn_of_landing(step, firm[0][0].subject, examination, knowledge)
     if possible:
-        doubtful = _upgrade(possible, knowledge)
+        doubtful = _upgrade(possible, examination, knowledge)
         if planned := upgrade.whole:  # there is no need to confirm what the plan clears either way
             possible = [
                 (m, f) for m, f in possible if f.exploited or not m.exposure.ranges or m.open_at(planned.version)
@@ -86,13 +89,16 @@ def finding_of(match: Match, examination: Examination, value: str | None, knowle
     )
 
 
-def _upgrade(pairs: list[tuple[Match, Finding]], knowledge: Knowledge) -> Upgrade:
+def _upgrade(pairs: list[tuple[Match, Finding]], examination: Examination, knowledge: Knowledge) -> Upgrade:
     """Plan, and tell each finding its own fix."""
     subject = next((match.subject for match, _ in pairs if match.subject.installed), None)
     if not subject or not subject.installed:
         return Upgrade()
     planner = Planner(
-        subject.scheme, subject.installed, lambda: knowledge.dossier(subject.targets, subject.release).releases
+        subject.scheme,
+        subject.installed,
+        lambda: knowledge.dossier(subject.targets, subject.release).releases,
+        lambda version: (match.exposure for match in exploited_at(subject, version, examination.around, knowledge)),
     )
     upgrade = planner.plan({match.exposure: None for match, _ in pairs})
     wording = {exposure: _how(exposure, fix) for exposure, fix in upgrade.fixes.items()}
@@ -102,6 +108,14 @@ def _upgrade(pairs: list[tuple[Match, Finding]], knowledge: Knowledge) -> Upgrad
         elif finding.how_to_fix == NO_FIX:
             finding.how_to_fix += _hint(match, knowledge)
     return upgrade
+
+
+def _warn_of_landing(step: Step, subject: Subject, examination: Examination, knowledge: Knowledge) -> None:
+    """Name the exploited flaws that the new version would bring, where no version within reach is clear of them."""
+    if version := subject.scheme.parse(step.fixed_in or ""):
+        there = {match.flaw for match in exploited_at(subject, version, examination.around, knowledge)}
+        if there and (new := there - {match.flaw for match in examination.matches}):
+            step.brings = tuple(sorted(new))
 
 
 def _how(exposure: Exposure, fix: Version) -> tuple[str, str]:
@@ -135,13 +149,15 @@ def _steps(pairs: list[tuple[Match, Finding]], upgrade: Upgrade) -> list[Step]:
         if match.exposure in stage_of:
             groups[stage_of[match.exposure]].append(finding)
         else:
-            groups[NO_FIX if finding.how_to_fix.startswith(NO_FIX) else finding.how_to_fix].append(finding)
+            # One that has a fix but is in no stage comes back, unfixed, in the version that the others need.
+            unfixed = match.exposure in upgrade.fixes or finding.how_to_fix.startswith(NO_FIX)
+            groups[NO_FIX if unfixed else finding.how_to_fix].append(finding)
 
     steps = []
     for key, findings in groups.items():
         findings.sort(key=urgency)
         if isinstance(key, str):
-            steps.append(_step(findings, findings[0].fixed_in, key))
+            steps.append(_step(findings, None if key == NO_FIX else findings[0].fixed_in, key))
             continue
         step = _step(findings, stages[key].version.text, _action(stages[key], is_windows(subject)))
         if key > 0:

@@ -13,6 +13,7 @@ from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.windows import is_windows
 from threatloom.assess.windows_updates import WindowsRelease
+from threatloom.ontology.versions import Version
 
 VERSIONS_BEFORE_SLOTS = 2
 """Most products come up once, and working out their slots would cost more than it saves."""
@@ -52,6 +53,8 @@ class Asker:
         dossier = self._knowledge.dossier(subject.targets, subject.release)
         if not dossier.cases:
             return []
+        if subject.if_exploited:
+            return self._weigh(subject, around, dossier, self._knowledge.exploited_cases(dossier))
         question = (replace(subject, version="", update=""), around)
         self._asked[question] += 1
         version = subject.installed
@@ -80,3 +83,18 @@ class Asker:
             stands = (known[flaw] for flaw in wanted[case] if not known[flaw].status)
             wanted[case] = [flaw.id for flaw in stands if flaw.exploited or not ruling.if_exploited]
         return [(ruling, wanted.get(case, case.flaws)) for ruling, case in rulings]
+
+
+def exploited_at(subject: Subject, version: Version, around: Surroundings, knowledge: Knowledge) -> list[Match]:
+    """The exploited flaws whose stated versions take in another version of the same thing."""
+    if is_windows(subject):
+        return []
+    dossier = knowledge.dossier(subject.targets, subject.release)
+    if not (cases := knowledge.exploited_cases(dossier)):
+        return []
+    other = replace(subject, version=version.text, update="", doubt="")
+    if (other, around) not in knowledge.landings:
+        rulings = zip(map(Matcher(other, dossier, around).weigh, cases), cases, strict=True)
+        firm = ((r, case) for r, case in rulings if isinstance(r, Match) and r.verdict == "affected")
+        knowledge.landings[other, around] = [replace(r, flaw=flaw) for r, case in firm for flaw in case.flaws]
+    return knowledge.landings[other, around]  # type: ignore[no-any-return]

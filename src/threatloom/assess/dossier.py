@@ -11,6 +11,9 @@ from threatloom.ontology.names import key_of_product
 from threatloom.ontology.ranges import Ranges
 from threatloom.ontology.versions import Scheme, Version
 
+THOROUGH = 10
+"""A list of this many versions was compiled with care, so a later version than all of them is taken to be fixed."""
+
 
 class Origin(Struct, frozen=True, gc=False):
     advisory: str
@@ -97,6 +100,16 @@ class Dossier:
         """The keys of the products that any condition names."""
         named = {platform.product for statement in self for choices in statement.scope.requires for platform in choices}
         return frozenset(map(key_of_product, named))
+
+    @cached_property
+    def highest_listed(self) -> dict[int, Version]:
+        """For each year, the highest version in the thorough lists of that year's flaws."""
+        highest: dict[int, Version] = {}
+        for statement in self:
+            for entry, _ in statement.ranges.listed if len(statement.ranges.listed) >= THOROUGH else ():
+                if entry.key > highest.setdefault(statement.origin.year, entry).key:
+                    highest[statement.origin.year] = entry
+        return highest
 
     @cached_property
     def dated(self) -> list[tuple[int, Version]]:

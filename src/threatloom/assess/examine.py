@@ -16,7 +16,7 @@ from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import NO_PATCH_LEVEL, is_kernel_headers, is_patched_in_place
 from threatloom.assess.windows import is_windows
 from threatloom.ontology.facts import Span
-from threatloom.ontology.ranges import Ranges
+from threatloom.ontology.ranges import Ranges, fix_on_branch
 from threatloom.ontology.versions import Version
 
 HEADERS = "this package holds the kernel's headers or tools, not a running kernel"
@@ -29,6 +29,7 @@ class Examination(Struct, eq=False):
     matches: list[Match]
     cleared: dict[str, str]
     gap: tuple[UncheckedKind, str] | None
+    around: Surroundings
 
 
 class Examiner:
@@ -52,12 +53,17 @@ class Examiner:
             if subject.guessed and reported:
                 continue  # the scanner had better data than a like name
             answers = self._ask(subject, around)
-            if subject.if_exploited and subject.targets != identity.subjects[0].targets:
-                settled = self._knowledge.dossier(identity.subjects[0].targets, "").flaws
-                answers.matches = {flaw: each for flaw, each in answers.matches.items() if flaw not in settled}
+            if subject.only_clears:
+                for flaw in answers.cleared.keys() & found.matches.keys():
+                    del found.matches[flaw]
+                    found.cleared[flaw] = answers.cleared[flaw]
+                continue
+            if subject.if_exploited and answers.matches and not identity.subjects[0].guessed:
+                answers.matches = self._unsettled(answers.matches, subject, identity.subjects[0])
             _merge(found, answers, upstream=subject.upstream)
             if not (subject.guessed or subject.upstream):
                 gaps.append(self._version_gap(subject))
+        self._add_only_in_kev(found, identity)
         self._knowledge.flaws([name for finding in reported for name in self._names_of(finding)])
         for finding in reported:
             self._add_reported(found, finding, identity, version)
@@ -68,8 +74,35 @@ class Examiner:
         gap = identity.gap or (gaps[0] if all(gaps) and gaps else None)
         if reported and not identity.id and not version:
             gap = None  # only a peg for a scanner's findings, such as a port
-        shown = version or next((subject.version for subject in identity.subjects), "")
-        return Examination(name, shown, identity.id, matches, found.cleared, gap)
+        shown = version or next((subject.version for subject in identity.subjects if not subject.guessed), "")
+        return Examination(name, shown, identity.id, matches, found.cleared, gap, around)
+
+    def _unsettled(self, guessed: dict[str, Match], guess: Subject, main: Subject) -> dict[str, Match]:
+        """Those of a guess's matches that what is known of the component itself does not answer."""
+        dossier = self._knowledge.dossier(main.targets, "")
+        if guess.version == main.version or not (build := main.installed):
+            return {flaw: match for flaw, match in guessed.items() if flaw not in dossier.flaws}
+        # Builds are cumulative: one that has a fix of some year has those of the years before.
+        bounded = [case for case in dossier.cases if any(s.ranges.fixes for s in case.statements)]
+        year = max(
+            (s.origin.year for c in bounded for s in c.statements if fix_on_branch([s.ranges], build)), default=0
+        )
+        settled = {flaw for case in bounded for flaw in case.flaws}
+        known = self._knowledge.flaws(())
+        return {flaw: m for flaw, m in guessed.items() if flaw not in settled and known[flaw].published >= f"{year:04}"}
+
+    def _add_only_in_kev(self, found: Answers, identity: Identity) -> None:
+        """A new KEV entry often comes before any feed says which versions it is about."""
+        subject = identity.subjects[0] if identity.subjects else None
+        if not subject or subject.guessed or not subject.version or not identity.keys:
+            return
+        flaws = [flaw for key in identity.keys for flaw in self._knowledge.products.only_in_kev.get(key, ())]
+        known = self._knowledge.flaws(flaws)
+        why = "CISA lists it for this product; but no loaded feed says which versions are affected"
+        for flaw in flaws:
+            if not known[flaw].status and flaw not in found.cleared:
+                match = Match(flaw, "possible", why, ("kev",), subject, by_name=is_patched_in_place(subject))
+                found.matches.setdefault(flaw, match)
 
     def _version_gap(self, subject: Subject) -> tuple[UncheckedKind, str] | None:
         if is_windows(subject):

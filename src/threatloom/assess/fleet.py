@@ -100,6 +100,7 @@ def _action(tasks: list[Task]) -> Action:
         names,
         upgrade_to,
         [flaw for flaw in flaws if flaw in left_open],
+        highest.brings,
     )
 
 

@@ -37,7 +37,9 @@ class Holdings:
         for component, findings in reported.items():
             identity = self._identifier.identify(component, release)
             version = (
-                identity.subjects[0].version + identity.subjects[0].update if identity.subjects else component.version
+                identity.subjects[0].version + identity.subjects[0].update
+                if identity.id and identity.subjects
+                else component.version
             )
             key = (identity.id or component.name, version, identity.gap if not identity.id else None)
             if key in distinct:

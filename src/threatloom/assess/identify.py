@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packageurl import PackageURL
 
-from threatloom.assess import systems, windows
+from threatloom.assess import quirks, systems, windows
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.naming import EDITIONS, Namer
@@ -21,6 +21,11 @@ Gap = tuple[UncheckedKind, str]
 
 _BACKPORTED = "the fix may be backported"
 _FAMILIES = {"linux": "linux:kernel", "macos": "apple:macos"}
+_NAME_ONLY = "only its name ties it to that product"
+_OUTWEIGHED = 10
+"""With this many times fewer flaws than its relatives, a name is not the one that the feeds use."""
+_EDITION_NAMES = {"ee": "enterprise", "ce": "community"}
+_SIGNED_KERNEL = re.compile(r"linux-signed(.*?)(?:-amd64|-arm64|-i386)?")
 _GEM_PLATFORM = re.compile(r"-(?:x86|x64|arm|aarch|java|universal).*")
 
 
@@ -36,7 +41,8 @@ class Identity(Struct, frozen=True, cache_hash=True):
 class Identifier:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        self._namer = Namer(knowledge)
+        self._products = knowledge.products
+        self._namer = Namer(knowledge.products)
         self.identify = cache(self._identify)
 
     def _identify(self, component: Component, asset_release: str) -> Identity:
@@ -83,8 +89,9 @@ class Identifier:
         subjects = (Subject((package,), version, doubt=component.doubt), *product.subjects)
         if purl.type in self._knowledge.covered or product.subjects:
             return Identity(package, subjects, None, product.keys)
-        doubt = "only its name ties it to that product"
-        guesses = (replace(self._subject((key,), version), doubt=doubt, guessed=True) for key in self._namesakes(purl))
+        guesses = (
+            replace(self._subject((key,), version), doubt=_NAME_ONLY, guessed=True) for key in self._namesakes(purl)
+        )
         return Identity(package, (*subjects, *guesses), ("uncovered", f"no {purl.type} advisories are loaded"))
 
     def _namesakes(self, purl: PackageURL) -> list[str]:
@@ -92,9 +99,12 @@ class Identifier:
         makers = [part for part in re.split(r"[./@]", purl.namespace or "") if part] or [purl.name]
         names = {purl.name, re.sub(r"-(?:embed-)?core$", "", purl.name)}
         keys = {product_key(maker, name) for maker in makers for name in names}
-        if not purl.namespace and (leading := self._namer.leading(fold(purl.name))):
+        if not purl.namespace and (leading := self._leading(purl.name)):
             keys.add(leading)
-        return [key for key in sorted(keys) if self._knowledge.products(key)]
+        return [key for key in sorted(keys) if self._products.named(key)]
+
+    def _leading(self, name: str) -> str | None:
+        return self._namer.leading(self._products.keys_named(fold(name)))
 
     def _distribution_package(
         self, component: Component, package: tuple[str, str, str], product: Identity, asset_release: str
@@ -105,11 +115,13 @@ class Identifier:
         release = next((hint for hint in hints if ":" in hint), next(filter(None, hints), ""))
         release = release or systems.release_of(distro)
         distro = release.partition(":")[0] or distro
-        source = component.source or name
+        source, source_version = component.source or name, component.source_version
+        if signed := _SIGNED_KERNEL.fullmatch(source):  # a package that only signs what the kernel's source built
+            source, source_version = f"linux{signed[1]}", ""
         # Advisories for rpm name binary packages as often as source packages; the others name only sources.
         names = dict.fromkeys([source, name] if package_type == "rpm" else [source])
         targets = tuple(package_id(package_type, distro, each) for each in names)
-        version = component.version if package_type == "rpm" else component.source_version or component.version
+        version = component.version if package_type == "rpm" else source_version or component.version
 
         gap: Gap | None = None
         if release not in self._knowledge.covered:
@@ -122,22 +134,26 @@ class Identifier:
             gap = "unknown-source", "its source package is not given, and advisories name source packages"
 
         upstreams = product.subjects
-        if not upstreams and source not in ("linux", "kernel") and (key := self._namer.leading(fold(source))):
-            upstreams = (replace(self._subject((key,), ""), guessed=True),)
+        if not upstreams and source not in ("linux", "kernel") and (key := self._leading(source)):
+            upstreams = (replace(self._subject(self._products.spellings(key), ""), guessed=True),)
         doubt = f"no advisory of {release or distro} speaks of it, so {_BACKPORTED}"
         bare = systems.upstream_version(version)
         upstreams = tuple(replace(s, version=bare, update="", doubt=doubt, upstream=True) for s in upstreams)
         subject = Subject(targets, version, release=release, doubt=component.doubt)
-        return Identity(package_id(package_type, distro, name), (subject, *upstreams), gap, product.keys)
+        streams = [
+            part for part in systems.streams_of(release, version) if self._knowledge.dossier(targets, part).flaws
+        ]
+        extended = (replace(subject, release=stream, only_clears=True) for stream in streams)
+        return Identity(package_id(package_type, distro, name), (subject, *upstreams, *extended), gap, product.keys)
 
     def _by_cpe(self, component: Component, cpes: list[Cpe]) -> Identity:
         named = [(cpe, key_of_product(node_id)) for cpe in cpes if (node_id := cpe.node_id)]
         subjects = []
         for cpe, key in named:
-            if self._knowledge.products(key):
+            if self._products.named(key):
                 version, update = (component.version, ANY) if cpe.version == ANY else (cpe.version, cpe.update)
                 variant = tuple(item for item in zip(cpe._fields[5:], cpe[5:], strict=True) if item[1] != ANY)
-                subject = self._subject((key,), version, cpe.product, component.doubt)
+                subject = self._subject(self._products.spellings(key), version, cpe.product, component.doubt)
                 subjects.append(replace(subject, update=update.strip(ANY), variant=variant or subject.variant))
         node_id = str(named[0][0].node_id) if named else ""
         gap = None if subjects else self._unknown()
@@ -146,12 +162,14 @@ class Identifier:
     def _by_name(self, component: Component) -> Identity:
         vendor, name = component.vendor, component.name
         if not component.typed and component.role == "software":
-            return Identity(gap=("unknown-product", "it has no purl or CPE"))
+            keys = self._namer.meaning("", name).keys if component.version else ()
+            guess = (replace(self._subject(keys, component.version, name, _NAME_ONLY), guessed=True),) if keys else ()
+            return Identity("", guess, ("unknown-product", "it has no purl or CPE"))
         full = name if fold(name).startswith(fold(vendor)) else f"{vendor} {name}"
         if distro := systems.distribution_named(full, component):
             version = systems.release_of(f"{full} {component.version}").partition(":")[2]
             keys = (distro.cpe_key,)
-            if not self._knowledge.products(distro.cpe_key):
+            if not self._products.named(distro.cpe_key):
                 return Identity(gap=("patch-level", systems.NO_PATCH_LEVEL), keys=keys)
             subject = self._subject(keys, version, doubt=component.doubt)
             return Identity(subject.targets[0], (subject,), None, keys)
@@ -159,28 +177,32 @@ class Identifier:
         if not component.version and (family := _FAMILIES.get(fold(name))):
             return Identity(gap=("no-version", "no version is given"), keys=(family,))
         meaning = self._namer.meaning(vendor, name)
-        if not meaning.keys:
-            return Identity(gap=self._unknown(self._namer.advice(full)), keys=tuple(typed_keys(full)))
         version = component.version or meaning.version
-        subject = self._subject(meaning.keys, version, name, component.doubt or meaning.doubt)
-        subjects = [subject]
-        if meaning.version and not version.startswith(meaning.version):  # Exchange Server 2019, version 15.2.721.2
-            doubt = f"its build cannot be set against NVD's names for the updates of {meaning.version}"
-            subjects.append(replace(subject, version=meaning.version, doubt=doubt, guessed=True, if_exploited=True))
+        guesses = []
+        named = meaning.version or quirks.release_name(next(iter(meaning.keys), ""), version)
+        if (keys := meaning.unversioned or meaning.keys) and not version.startswith(named):  # Outlook 2016, 16.0.4266
+            doubt = f"its build cannot be set against NVD's names for the updates of {named}"
+            guesses.append(self._subject(keys, named, name, doubt))
         if meaning.relatives:
-            doubt = f"{full} may or may not be that product"
-            subjects.append(
-                replace(self._subject(meaning.relatives, version, name, doubt), guessed=True, if_exploited=True)
-            )
-        return Identity(subject.targets[0], tuple(subjects), None, meaning.keys)
+            guesses.append(self._subject(meaning.relatives, version, name, f"{full} may or may not be that product"))
+        guesses = [replace(guess, guessed=True, if_exploited=True) for guess in guesses]
+        if not meaning.keys:
+            return Identity("", tuple(guesses), self._unknown(self._namer.advice(full)), tuple(typed_keys(full)))
+        subject = self._subject(meaning.keys, version, name, component.doubt or meaning.doubt)
+        gap: Gap | None = None
+        count = self._products.flaw_count
+        if (most := max(meaning.relatives, key=count, default=None)) and count(most) > _OUTWEIGHED * count(
+            meaning.keys[0]
+        ):
+            gap = "unknown-product", f"few records use this name; did you mean {self._products.named(most)[0]}?"
+        return Identity(subject.targets[0], (subject, *guesses), gap, meaning.keys)
 
     def _subject(self, keys: tuple[str, ...], version: str, name: str = "", doubt: str = "") -> Subject:
         named = EDITIONS.search(f"{name} {version}".lower().replace("_", " "))
         edition = named[1] if named and named[1] not in keys[0] else None
-        if keys[0] == "jenkins:jenkins":  # only its long-term line has three parts
-            edition = "lts" if version.count(".") == 2 else "-"
-        targets = tuple(product for key in keys for product in self._knowledge.products(key))
-        return Subject(targets, version, variant=(("sw_edition", edition),) if edition else (), doubt=doubt, keys=keys)
+        targets = tuple(product for key in keys for product in self._products.named(key))
+        variant = (("sw_edition", _EDITION_NAMES.get(edition, edition)),) if edition else ()
+        return quirks.as_feeds_know_it(Subject(targets, version, variant=variant, doubt=doubt, keys=keys))
 
     def _unknown(self, advice: str = "") -> Gap:
         if not self._knowledge.has_products:

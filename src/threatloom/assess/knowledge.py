@@ -5,10 +5,10 @@ from collections.abc import Collection, Hashable
 from functools import cache, cached_property
 from typing import Any
 
-from threatloom.assess.dossier import Dossier, Origin, Statement, statements_of
+from threatloom.assess.dossier import Case, Dossier, Origin, Statement, statements_of
+from threatloom.assess.products import Products
 from threatloom.graph.edges import decode_scopes
 from threatloom.graph.flaws import Flaw, fact_value, perhaps_exploited, read_flaws
-from threatloom.graph.lookup import by_name_keys, near_names
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
 from threatloom.ontology.ids import is_cve
@@ -19,14 +19,15 @@ class Knowledge:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._flaws: dict[str, Flaw] = {}
+        self._exploited_cases: dict[Dossier, list[Case]] = {}
         self.feeds = read_feeds(db)
         self.covered = {part.name: part for feed in self.feeds if feed.name == "osv" for part in feed.parts}
         self.has_products = any(feed.state != "missing" for feed in self.feeds if feed.name in ("nvd", "cve"))
-        self.products = cache(self._products)
-        self.flaw_count = cache(self._count)
+        self.products = Products(db)
         self.remedy = cache(self._remedy)
         self.standings: dict[Hashable, Any] = {}
-        """Kept by ranking."""
+        self.landings: dict[Hashable, Any] = {}
+        """These two are caches that ranking and planning keep for as long as the assessment."""
         self.dossier = cache(self._dossier)
         self.flaws_of = cache(self._flaws_of)
 
@@ -34,14 +35,21 @@ class Knowledge:
     def perhaps_exploited(self) -> set[str]:
         return perhaps_exploited(self._db)
 
+    def exploited_cases(self, dossier: Dossier) -> list[Case]:
+        if dossier not in self._exploited_cases:
+            cases = [case for case in dossier.cases if not self.perhaps_exploited.isdisjoint(case.flaws)]
+            known = self.flaws([flaw for case in cases for flaw in case.flaws if flaw in self.perhaps_exploited])
+            kept = (
+                [f for f in case.flaws if f in known and known[f].exploited and not known[f].status] for case in cases
+            )
+            self._exploited_cases[dossier] = [Case(c.statements, f) for c, f in zip(cases, kept, strict=True) if f]
+        return self._exploited_cases[dossier]
+
     def flaws(self, ids: Collection[str]) -> dict[str, Flaw]:
         """A mapping that holds at least these."""
         if ids and (unread := {flaw for flaw in ids if flaw not in self._flaws}):
             self._flaws |= read_flaws(self._db, unread)
         return self._flaws
-
-    def near_products(self, name: str) -> list[str]:
-        return near_names(self._db, name, ("product",))
 
     def assigned_by(self, flaws: Collection[str], assigner: str) -> set[str]:
         rows = self._db.execute(
@@ -51,12 +59,6 @@ class Knowledge:
         )
         return {flaw for (flaw,) in rows}
 
-    def keys_from(self, prefix: str, most: int) -> list[str]:
-        """Product keys that start with `prefix`; none if there are too many for them to be one product's parts."""
-        query = "SELECT DISTINCT key FROM name WHERE key > ?1 AND key < ?1 || '~' LIMIT ?2"
-        keys = [key for (key,) in self._db.execute(query, [prefix, most + 1])]
-        return [key for key in keys if self.products(key)] if len(keys) <= most else []
-
     def _remedy(self, flaw: str) -> str | None:
         """The fix in the CNA's own words."""
         row = self._db.execute(
@@ -65,24 +67,6 @@ class Knowledge:
             [flaw],
         ).fetchone()
         return row[0] and str(fact_value("remedy", row[0]))
-
-    def _products(self, key: str) -> tuple[str, ...]:
-        """The products that a name key finds: first those that NVD names, since their ids are the usual ones."""
-        products = [node.id for node in by_name_keys(self._db, [key]) if node.kind == "product"]
-        if len(products) > 1:
-            products.sort(key=lambda product: -self._count(product, "nvd"))
-        return tuple(products)
-
-    def _count(self, product: str, feed: str | None = None) -> int:
-        """How many statements say that the product is affected."""
-        return int(
-            self._db.execute(
-                """SELECT count(*) FROM node JOIN claim ON tail = node.id
-                   WHERE key = ?1 AND relation = 'affects' AND claim.retired IS NULL
-                   AND (?2 IS NULL OR (SELECT feed FROM record WHERE id = claim.record) = ?2)""",
-                [product, feed],
-            ).fetchone()[0]
-        )
 
     def _flaws_of(self, record: str) -> tuple[str, ...]:
         """The CVEs that an advisory is about; without any, the one id that stands for it and its aliases."""

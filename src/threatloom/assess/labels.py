@@ -14,7 +14,7 @@ def component_key(component_id: str, name: str) -> str:
 
 def product_name(name: str, version: str) -> str:
     """Inventories often write a system's version into its name."""
-    return name.removesuffix(f" {version}") if "." in version else name
+    return name.removesuffix(f" {version}") if "." in version or len(version) < 3 else name
 
 
 @cache

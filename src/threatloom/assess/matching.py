@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from threatloom.assess.dossier import Case, Dossier
 from threatloom.assess.reading import Reader, Reading
-from threatloom.assess.subject import Exposure, Match, Subject
+from threatloom.assess.subject import NO_VERSIONS, Exposure, Match, Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.unlisted import lists_only_newest, may_be_left_out
@@ -35,6 +35,8 @@ class Matcher:
         if "" in speakers and not own:
             return None
         if own and own.place is Place.OUTSIDE:
+            if own.span and (backport := self._fix_held(own)):
+                return f"{own.statement.speaker} says {span_text(own.span)}, but also that {backport.text} has the fix"
             fix = self._fix_held(own) if self._subject.release else None
             return f"{own.statement.speaker} says {self._subject.release} fixed it in {fix.text}" if fix else None
         readings = [reading for by in ("cna", "cisa") if by in speakers and (reading := self._read(speakers[by]))]
@@ -81,7 +83,7 @@ class Matcher:
         if place in (Place.OUTSIDE, Place.EXCEPTED):
             return None
         exact = self._is_package or self._patched_in_place
-        if place is Place.UNLISTED and (exact or not may_be_left_out(self._version, peers)):
+        if place is Place.UNLISTED and (exact or not may_be_left_out(self._version, peers, self._dossier)):
             return None
         if self._subject.if_exploited and place is not Place.INSIDE and not (span and span.update):
             return None
@@ -105,16 +107,15 @@ class Matcher:
         )
 
     def _exposure(self, reading: Reading, case: Case) -> Exposure:
-        unbounded = reading.place is Place.UNBOUNDED
-        stated = [s.ranges for s in reading.peers if s.ranges.has_bounds or unbounded or s is reading.statement]
         if reading.place is not Place.INSIDE:
-            return Exposure(stated)
+            return NO_VERSIONS
+        stated = [s.ranges for s in reading.peers if s.ranges.has_bounds or s is reading.statement]
         fixes = [fix for ranges in stated for fix in ranges.fixes]
         if reading.span and reading.span.version:  # NVD lists versions, and the CNA may state the fix
             vendor = [s.ranges for s in case.statements if s.scope.by and s.ranges.fixes and s.ranges not in stated]
             fixes += [fix for ranges in vendor for fix in ranges.fixes]
-            if self._scheme.appliance and self._version and any(ranges.holds(self._version) for ranges in vendor):
-                stated = vendor
+            if self._version and any(ranges.holds(self._version) for ranges in vendor):
+                stated = vendor if self._scheme.appliance else stated + vendor
         return Exposure(stated, fixes)
 
     def _weakness(self, reading: Reading) -> tuple[str, bool]:

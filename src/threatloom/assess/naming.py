@@ -4,17 +4,20 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.products import Products
+from threatloom.assess.quirks import RUNS
 from threatloom.ontology.names import fold, key_of_product, product_key, typed_keys, usual_key, vendor_key, words
 from threatloom.ontology.wording import some
 
-EDITIONS = re.compile(r"(?<![a-z])(esr|lts|fips|ndcpp|enterprise|community)\b")
+EDITIONS = re.compile(r"(?<![a-z])(esr|lts|fips|ndcpp|enterprise|community|ee|ce)\b")
 _REMARK = re.compile(r"\s+\((?:[^0-9][^)]{0,80}|(?:32|64)[- ]?bit)\)")
-_TRAILING_VERSION = re.compile(r"[\s,/-]+(?:version |v)?([0-9]\S*(?: (?:update|build|sp|cu|patch) ?[0-9.]+)?)$", re.I)
+_TRAILING_VERSION = re.compile(
+    r"[\s,/-]+(?:version |v)?([0-9]\S*(?: (?:update|build|sp|cu|patch|u)[ -]?[0-9.]+[a-z]?)?)$", re.I
+)
 _MAX_NAME = 200
 _WELL_KNOWN = 10
 """With this many flaws, a product that is named after itself is meant whoever is given as its publisher."""
-_MAX_RELATIVES = 40
+_CLEAR_LEAD = 0.75
 _MAX_SUGGESTED = 50
 """For how many unknown names near ones are looked up, since each takes a while."""
 
@@ -23,80 +26,101 @@ class Meaning(NamedTuple):
     keys: tuple[str, ...] = ()
     doubt: str = ""
     version: str = ""
-    """One that was part of the name."""
+    """One that was part of the name, and the keys of the name without it."""
+    unversioned: tuple[str, ...] = ()
     relatives: tuple[str, ...] = ()
-    """Keys of the same vendor's products whose names start alike, such as BIG-IP's modules."""
+    """Keys of products with exploited flaws that the name may also mean, such as BIG-IP's modules."""
 
 
 class Namer:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
-        self._products = knowledge.products
+    def __init__(self, products: Products) -> None:
+        self._products = products
         self._suggested = 0
         self.meaning = cache(self._meaning)
         self.advice = cache(self._advice)
 
-    def leading(self, name_key: str) -> str | None:
-        """Of the products with one name, the key of that which has most of the flaws, if one clearly does."""
-        weights: dict[str, int] = {}
-        for product in self._products(name_key):
-            key = key_of_product(product)
-            weights[key] = weights.get(key, 0) + self._knowledge.flaw_count(product)
-        best = max(weights, key=lambda key: weights[key], default=None)
-        return best if best and weights[best] >= 0.75 * sum(weights.values()) else None
+    def leading(self, keys: list[str]) -> str | None:
+        """The key that, with its other spellings, has most of these products' flaws, if one clearly does."""
+        if len(keys) < 2:
+            return next(iter(keys), None)
+        count = self._products.flaw_count
+        best = max(keys, key=count)
+        share = sum(count(key) for key in keys if key in self._products.spellings(best))
+        return best if share >= _CLEAR_LEAD * sum(map(count, keys)) else None
 
     def _meaning(self, vendor: str, name: str) -> Meaning:
         full = name[:_MAX_NAME]
         bare = _REMARK.sub("", full).strip()
-        attempts = {full: "", bare: ""}
-        if trailing := _TRAILING_VERSION.search(bare):
-            attempts[bare[: trailing.start()]] = trailing[1]
-        for spelt, version in list(attempts.items()):
-            attempts.setdefault(" ".join(EDITIONS.sub("", spelt.lower()).split()), version)
-        for spelt, version in attempts.items():
-            keys, doubt = self._keys(vendor, spelt) if spelt else ([], "")
-            if keys:
-                # NVD has renamed Confluence, Jira, MySQL and others to "... Server", and uses both names.
-                keys += [key + "server" for key in keys if self._products(key + "server")]
-                relatives = [key for key in self._knowledge.keys_from(keys[0], _MAX_RELATIVES) if key not in keys]
-                if trailing and fold(trailing[1]) not in keys[0]:
-                    version = trailing[1]
-                return Meaning(tuple(dict.fromkeys(keys)), doubt, version, tuple(relatives))
-        return Meaning()
+        trailing = _TRAILING_VERSION.search(bare)
+        unversioned = bare[: trailing.start()] if trailing else bare
+        attempts = [full, bare, unversioned]
+        attempts += [" ".join(EDITIONS.sub("", spelt.lower()).split()).removesuffix(" core") for spelt in attempts]
+        found = (self._keys(vendor, spelt) for spelt in dict.fromkeys(attempts) if spelt)
+        named, doubt = next((each for each in found if each[0]), ([], ""))
+        if bare.lower().endswith(" core"):
+            named += self._keys(vendor, bare[:-5])[0]
+        keys = self._with_spellings(named)
+        relatives = self._relatives(keys, vendor, unversioned, full)
+        if not trailing:
+            return Meaning(keys, doubt, relatives=relatives)
+        return Meaning(keys, doubt, trailing[1], self._with_spellings(self._keys(vendor, unversioned)[0]), relatives)
+
+    def _with_spellings(self, keys: list[str]) -> tuple[str, ...]:
+        # NVD has renamed Confluence, Jira, MySQL and others to "... Server", and uses both names.
+        keys = keys + [key + "server" for key in keys if self._products.named(key + "server")]
+        spelt = dict.fromkeys(other for key in keys for other in self._products.spellings(key))
+        return tuple(sorted(spelt, key=lambda key: -self._products.flaw_count(key)) if len(spelt) > 1 else spelt)
 
     def _keys(self, vendor: str, name: str) -> tuple[list[str], str]:
+        named, count = self._products.named, self._products.flaw_count
         *with_vendor, own_name = typed_keys(name)
         stated = [product_key(vendor, name), *typed_keys(f"{vendor} {name}")[:-1]] if vendor else []
-        keys = [key for key in stated if self._products(key)][:1]
-        renamed = [key + "server" for key in (*stated, *with_vendor) if self._products(key + "server")]
-        flaws = sum(map(self._knowledge.flaw_count, self._products(own_name)))
-        if keys:  # 7-Zip is both Igor Pavlov's and 7-Zip's
-            return [own_name] * (flaws >= _WELL_KNOWN) + keys, ""
-        key = next((key for key in with_vendor if self._products(key)), None)
-        usual = usual_key(name)
-        key = (
-            key
-            or (usual if usual and self._products(usual) else None)
-            or self.leading(fold(name))
-            or self.leading(own_name)
-            or next(iter(renamed), None)
+        if keys := [key for key in dict.fromkeys(stated) if named(key)]:  # 7-Zip is both Igor Pavlov's and 7-Zip's
+            return keys + [own_name] * (count(own_name) >= _WELL_KNOWN), ""
+        renamed = [key + "server" for key in (*stated, *with_vendor) if named(key + "server")]
+        split = [key for key in with_vendor if named(key)]
+        candidates = list(
+            dict.fromkeys([*split, *self._products.keys_named(fold(name)), *[own_name] * bool(named(own_name))])
         )
+        usual = usual_key(name)
+        key = usual if usual and named(usual) else self.leading(candidates)
+        if not key and split and count(split[0]) >= _WELL_KNOWN:
+            key = split[0]
         if not key:
-            return [], ""
+            return renamed[:1] if not candidates else [], ""
         maker = key.partition(":")[0]
         if not vendor or maker == vendor_key(vendor) or maker in words(vendor) + words(name)[:-1]:
             return [key], ""
-        if key == own_name:
-            return [
-                key
-            ], "" if flaws >= _WELL_KNOWN else f"the feeds know {self._products(key)[0]}, but not as {vendor}'s"
+        if own_name in self._products.spellings(key):
+            return [key], "" if count(key) >= _WELL_KNOWN else f"the feeds know {named(key)[0]}, but not as {vendor}'s"
         return renamed[:1], ""
+
+    def _relatives(self, keys: tuple[str, ...], vendor: str, name: str, full: str) -> tuple[str, ...]:
+        exploited = self._products.exploited
+        typed = {*keys, *([product_key(vendor, name)] if vendor else typed_keys(name))}
+        related = {p for key in (*typed, product_key(vendor, full)) for p in self._products.meant_by_kev.get(key, ())}
+        for key in typed:
+            maker, _, own = key.partition(":")
+            related |= {product for product in exploited.get(f"{maker}:", ()) if _is_related(own, product)}
+        related.update(product for key in keys if key in RUNS for product in self._products.named(RUNS[key]))
+        if not vendor or len(words(name)) > 1:  # one word, such as "Gateway", is many vendors' name for a product
+            related |= exploited.get(fold(name), set()) if not vendor or keys else set()
+        return tuple(sorted(set(map(key_of_product, related)).difference(keys)))
 
     def _advice(self, name: str) -> str:
         """Which products an unknown name may mean."""
-        near = [product for skipped in range(2) for product in self._products("".join(words(name)[skipped:]))]
+        keys = [key for skipped in range(2) for key in self._products.keys_named("".join(words(name)[skipped:]))]
+        near = [self._products.named(key)[0] for key in sorted(keys, key=lambda key: -self._products.flaw_count(key))]
         if not near and self._suggested < _MAX_SUGGESTED:
             self._suggested += 1
-            near = self._knowledge.near_products(name)
-        distinct = {key_of_product(product): product for product in reversed(near)}
-        return f"; did you mean {some(reversed(distinct.values()), 3, ' or ')}?" if near else ""
+            near = [self._products.named(key_of_product(product))[0] for product in self._products.near(name)]
+        return f"; did you mean {some(near, 3, ' or ')}?" if near else ""
+
+
+def _is_related(name: str, product: str) -> bool:
+    """Whether one name continues the other, or abbreviates its last words, as BIG-IP LTM does."""
+    other = key_of_product(product).partition(":")[2]
+    if min(len(name), len(other)) >= 3 and (other.startswith(name) or name.startswith(other)):
+        return True
+    parts = words(product.partition(":")[2])
+    return any(name == "".join([*parts[:cut], *(part[0] for part in parts[cut:])]) for cut in range(len(parts) - 1))

@@ -18,6 +18,7 @@ _SEPARATE_EDITIONS = frozenset({"esr", "fips", "ndcpp"})
 class Reading(Struct, gc=False):
     place: Place
     span: Span | None
+    """What decided it. For a version that is outside, a wider span that its own branch's fix overrules."""
     statement: Statement
     condition: str
     """One that the inventory neither shows nor rules out."""
@@ -51,8 +52,10 @@ class Reader:
                 best = Reading(place, span, statement, condition, peers)
         if not best or not self._version:
             return best
+        if best.place is Place.OUTSIDE:
+            best.span = None
         if best.place is Place.UNLISTED and self._ranges_settle_it(peers, self._version):
-            return replace(best, place=Place.OUTSIDE)
+            return replace(best, place=Place.OUTSIDE, span=None)
         if best.place < Place.UNKNOWN:
             return best
         if best.place is Place.INSIDE and backported_fix([peer.ranges for peer in peers], self._version):

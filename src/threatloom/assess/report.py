@@ -80,6 +80,8 @@ class Step(Struct, gc=False):
     on_branch_clears: int = 0
     doubt: str | None = None
     """For `possible` findings: what there is to confirm."""
+    brings: tuple[str, ...] = ()
+    """Exploited flaws that `fixed_in` has and the installed version has not."""
 
 
 class Action(Struct):
@@ -106,6 +108,7 @@ class Action(Struct):
     """`on_branch` where there is one, else `fixed_in`."""
     left_open: list[str] = []
     """The flaws that `on_branch` does not clear."""
+    brings: tuple[str, ...] = ()
 
 
 class System(Struct):

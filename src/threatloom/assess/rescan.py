@@ -45,6 +45,9 @@ class Rescan:
         self._feed_faults = feed_faults
         self._flaws = flaws
         self._known: dict[tuple[str, str, str], list[Examination]] = {}
+        self._unknown_versions = {
+            found.version for found in examined if found.gap and found.gap[0] == "unknown-product"
+        }
         self._unreadable = any(found.gap and found.gap[0] == "unreadable" for found in examined)
 
     def outcome(self, old: Earlier, seen_by: tuple[Scan, ...]) -> tuple[bool, str] | None:
@@ -88,6 +91,8 @@ class Rescan:
             return shortfall if len(seen_by) > 1 and len(self.asset.scans) < len(seen_by) else None
         if self.asset.coverage != "full":
             return f"today's scan is {self.asset.coverage}, and does not list the component"
+        if not old.component_id.startswith("pkg:") and old.version in self._unknown_versions:
+            return "a component of the same version has a name that no feed knows; it may be this one, misspelt"
         return shortfall or ("some of today's components are unreadable" if self._unreadable else None)
 
 

@@ -4,7 +4,9 @@ import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address, ip_network
 
 from packageurl import PackageURL
 
@@ -15,6 +17,7 @@ from threatloom.assess.labels import component_key, product_name
 from threatloom.assess.member import Member, short_name
 from threatloom.ontology import vex
 from threatloom.ontology.cpe import ANY, parse_cpe
+from threatloom.ontology.names import typed_keys
 from threatloom.ontology.purl import package_id
 
 
@@ -22,6 +25,7 @@ class AssetScopes:
     def __init__(self, members: Sequence[Member]) -> None:
         self._by_name: dict[str, set[Member]] = defaultdict(set)
         self._by_short_name: dict[str, set[Member]] = defaultdict(set)
+        self._hosts = [member for member in members if member.sightings]
         self._built = [member for member in members if member.kind != "host"]
         for member in members:
             names = {name.casefold() for name in _names(member)}
@@ -35,6 +39,9 @@ class AssetScopes:
         if scope.startswith(("pkg:", "cpe:")):
             return {member for member in self._built if _is_product(member, scope)}
         scope = scope.casefold()
+        with suppress(ValueError):
+            if "/" in scope and (block := ip_network(scope, strict=False)):
+                return {m for m in self._hosts if any(ip_address(address) in block for address in m.addresses)}
         if "*" in scope:
             names = fnmatch.filter(self._by_name, re.sub(r"[?[]", r"[\g<0>]", scope))
             return set().union(*(self._by_name[name] for name in names))
@@ -52,6 +59,10 @@ def names_component(component: str, found: Examination) -> bool:
     spellings = (found.name, product_name(found.name, found.version), found.id)
     if not component or component.casefold() in map(str.casefold, spellings):
         return True
+    if component.casefold() == f"{found.name} {found.version}".casefold():
+        return True
+    if ":" not in component and not found.id.startswith("pkg:"):
+        return component_key(found.id, found.name) in typed_keys(component)
     node_id, version = _parsed(component)
     same = bool(found.id) and component_key(node_id, "") == component_key(found.id, "")
     return same and _is_version(version, found.version)

@@ -27,6 +27,8 @@ class Subject(Struct, frozen=True, cache_hash=True):
     """Whether nothing but a like name leads to `targets`."""
     if_exploited: bool = False
     """Whether the guess is so loose that only exploited flaws are worth raising."""
+    only_clears: bool = False
+    """Whether it is a paid stream that the asset may not have, whose fix counts but cannot be asked for."""
     upstream: bool = False
     """Whether it is the project from which a distribution built its package."""
 

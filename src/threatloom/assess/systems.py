@@ -94,6 +94,12 @@ def release_in_version(version: str) -> str:
     return release(str(found.lastgroup), found[str(found.lastgroup)]) if found else ""
 
 
+def streams_of(release: str, version: str) -> list[str]:
+    """Red Hat's extended-support streams that a build such as 2.34-28.el9_0.4 may come from."""
+    found = re.search(r"\.el([0-9]+)_([0-9]+)", version) if release.startswith("redhat:") else None
+    return [f"{release}/{kind}-{found[1]}.{found[2]}" for kind in ("eus", "e4s", "aus", "tus")] if found else []
+
+
 def upstream_version(version: str) -> str:
     """A distribution's version without its epoch, revision and repackaging marks."""
     bare = version.rpartition(":")[2].rpartition("+really")[2]

@@ -1,13 +1,13 @@
 """The lowest version that clears a component's findings."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cmp_to_key
 
 from msgspec import Struct
 
+from threatloom.assess.dossier import THOROUGH
 from threatloom.assess.subject import Exposure
-from threatloom.assess.unlisted import THOROUGH
 from threatloom.ontology.ranges import Ranges
 from threatloom.ontology.versions import Scheme, Version
 
@@ -28,8 +28,18 @@ class Upgrade(Struct):
 
 
 class Planner:
-    def __init__(self, scheme: Scheme, installed: Version, releases: Callable[[], list[Version]]) -> None:
-        """`releases` gives the versions known to exist, in order. They serve where a flaw has no stated fix."""
+    def __init__(
+        self,
+        scheme: Scheme,
+        installed: Version,
+        releases: Callable[[], list[Version]],
+        hazards: Callable[[Version], Iterable[Exposure]],
+    ) -> None:
+        """`releases` gives the versions known to exist, in order, which serve where a flaw has no stated fix.
+
+        `hazards` gives the exploited flaws that a version has, so that an upgrade does not land on a new one.
+        """
+        self._hazards = hazards
         self._scheme = scheme
         self._installed = installed
         self._releases = releases
@@ -64,7 +74,9 @@ class Planner:
         version = max({fix.text: fix for fix in fixes.values()}.values(), key=self._order)
         while True:
             still_open = [exposure for exposure in fixes if exposure.open_at(version)]
-            later = [fix for exposure in still_open if (fix := self._next_fix(exposure, version))]
+            later = [
+                fix for exposure in (*still_open, *self._hazards(version)) if (fix := self._next_fix(exposure, version))
+            ]
             if not (later := [fix for fix in later if branch in (None, self._scheme.branch(fix))]):
                 return Stage(version, fixes.keys() - still_open)
             version = max(later, key=self._order)
@@ -80,7 +92,10 @@ class Planner:
         if stated and (len(exposure.fixes) == 1 or branch_of(stated) == branch_of(start)):
             return stated
         # "Through 7.2.4" beside another branch's fix: this branch's next release is the nearer way out.
-        return self._first_release_past(exposure, start) or stated
+        if found := self._first_release_past(exposure, start) or stated:
+            return found
+        # "Before 22.7", and then 22.7's own updates listed one by one.
+        return self._first_release_past(exposure, later[-1]) if later else None
 
     def _first_release_past(self, exposure: Exposure, start: Version) -> Version | None:
         """Only within the branch where the affected versions end: nothing says that another has the fix."""

@@ -18,6 +18,9 @@ _OTHER_PRODUCT = re.compile(
     r"\b(?:update|sdk|kit|agent|tools?|driver|assistant|services|essentials? experience|mobile)\b"
 )
 RELEASE = re.compile(r"(?<![\w.])(r2|[12][0-9]h[12]|1[5-9](?:0[379]|11)|2004)(?![\w.])")
+_NOISE = re.compile(
+    r"[_®™*\[\]]|\((?:r|tm)\)|\b(?:version|nt(?= (?:advanced )?(?:server|workstation))|advanced|workstation)\b"
+)
 _BUILD = re.compile(r"(?<![0-9])([0-9]{4,5})(?![0-9])")
 # Each build's desktop release and server release.
 _BUILDS = {
@@ -55,7 +58,7 @@ def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> S
         name, version = f"{cpe.vendor} {cpe.product}", f"{cpe.version} {cpe.update} {component.version}"
     else:
         name, version = component.name, component.version
-    text = " ".join(re.sub(r"[_®™]|\((?:r|tm)\)", " ", f"{name} {version}".lower()).replace("*", "").split())
+    text = " ".join(_NOISE.sub(" ", f"{name} {version}".lower()).split())
     found = _NAME.match(text)
     if not found or (component.role != "os" and (_OTHER_PRODUCT.search(text) or not (cpes or component.typed))):
         return None
@@ -75,7 +78,7 @@ def subject_of(component: Component, cpes: list[Cpe], knowledge: Knowledge) -> S
     keys = list({f"microsoft:windows{each}{suffix}": None for each, tag in releases for suffix in (tag, "")})
     if family == "server" and release:
         keys.append("microsoft:windowsserver2016")  # NVD files the half-yearly releases there
-    targets = tuple(product for key in keys for product in knowledge.products(key))
+    targets = tuple(product for key in keys for product in knowledge.products.named(key))
     build = WINDOWS.parse(text)
     shown = ".".join(map(str, build.numbers)) if build else ""
     return Subject(targets, shown, release=release, keys=(*keys, "microsoft:windows"), doubt=component.doubt)

@@ -10,10 +10,12 @@ from threatloom.assess.report import Verdict
 from threatloom.assess.subject import Answers, Exposure, Match, Subject
 from threatloom.assess.windows import RELEASE
 from threatloom.ontology.facts import Span
+from threatloom.ontology.names import key_of_product
 from threatloom.ontology.ranges import Ranges
 from threatloom.ontology.versions import Version
 from threatloom.ontology.versions.vendors import WINDOWS
 
+_SMB = "microsoft:servermessageblock"
 _FLAWS_PER_UPDATE = 3
 """How many flaws must name a build as their fix before their dates are taken to date it."""
 _DAYS_TO_FIX = 62
@@ -49,6 +51,16 @@ class WindowsRelease:
             elif naming := next((s for s in case.statements if _names_release(s, subject.release, build)), None):
                 why = f"{naming.speaker} names {naming.origin.target}; but {lack}"
                 self._unbounded += [(flaw, why, naming.sources) for flaw in flaws]
+
+        # NVD files EternalBlue and its kin under the protocol, running on each release.
+        for case in (
+            knowledge.dossier(knowledge.products.named(_SMB), "").cases if knowledge.products.named(_SMB) else ()
+        ):
+            platforms = (p for s in case.statements for choices in s.scope.requires for p in choices)
+            if any(key_of_product(platform.product) in subject.keys for platform in platforms):
+                known = knowledge.flaws(case.flaws)
+                why = f"NVD names SMB on this release; but {lack}"
+                self._unbounded += [(flaw, why, ("nvd",)) for flaw in case.flaws if flaw not in dossier.flaws]
 
         days: dict[str, list[str]] = defaultdict(list)
         for update in self._updates:

@@ -107,7 +107,7 @@ def _reason(action: Action) -> list[str]:
     """The worst flaw's id with the chief reason for its rank, then the other reasons."""
     flaw, _, ranked = plain(action.why).partition(": ")
     chief, *others = [clause for clause in _clauses(ranked) if not clause.startswith("not scored")] or [ranked]
-    return [f"{flaw} {chief}", *others]
+    return [f"{flaw} {chief}", *(f"brings {each}" for each in action.brings[:1]), *others]
 
 
 def _clauses(ranked: str) -> list[str]:

@@ -59,6 +59,7 @@ class Ticket(Struct):
     assets: list[str]
     vulnerabilities: list[str]
     left_open: list[str]
+    brings: tuple[str, ...]
 
 
 def listing(result: Assessment, part: str) -> tuple[type[Struct], Sequence[Struct], Callable[[], list[str]]]:
@@ -118,6 +119,7 @@ def _tickets(actions: list[Action]) -> list[Ticket]:
             a.assets,
             a.vulnerabilities,
             a.left_open,
+            a.brings,
         )
         for rank, a in enumerate(actions, 1)
     ]
@@ -135,6 +137,7 @@ def _actions(tickets: list[Ticket]) -> list[str]:
             "flaws": f"{t.flaw_count:,}{exploited}: {some(t.vulnerabilities, 6)}",
             "worst": t.why + (f"; due {t.kev_due}" if t.kev_due else ""),
             "unsure": t.doubt,
+            "beware": t.brings and f"{t.fixed_in} has exploited flaws of its own: {some(t.brings, 6)}",
             "left": t.left_open and f"{t.upgrade_to} leaves {some(t.left_open, 6)}",
         }
         lines += _title(f"{t.rank}. {t.summary}")

@@ -118,7 +118,9 @@ def _summary(result: Assessment) -> list[str]:
         verdict += f"; {len(result.decided):,} held back (--list decided)"
     if reopened := sum(finding.reopened is not None for finding in result.findings):
         verdict += f"; {reopened:,} reopened"
-    lines = list(map(heading, wrapped(f"{subject}: {checked:,} of {counted(total, 'component')} checked", most=2)))
+    lines = list(
+        map(heading, wrapped(f"{subject}: {checked:,} of {counted(total, 'component')} fully checked", most=2))
+    )
     lines += wrapped(f"{verdict}.")
     if changes := result.changes:
         counts = f"{changes.new:,} new, {len(changes.fixed):,} fixed, {changes.still_open:,} still open"

@@ -81,9 +81,12 @@ def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
         facts.append(("EPSS", f"{percent(page.epss.probability)} within 30 days{rank}"))
     elif page.kind == "vulnerability":
         facts.append(("EPSS", "not scored"))
-    for score in {score.vector: score for score in page.scores}.values():
-        scorers = " and ".join(each.scorer for each in page.scores if each.vector == score.vector)
-        text = f"{score.score} {score.severity}, by {scorers}: {score.vector.removeprefix(f'CVSS:{score.version}/')}"
+    for score in {(score.vector, score.score): score for score in page.scores}.values():
+        scorers = " and ".join(
+            each.scorer for each in page.scores if (each.vector, each.score) == (score.vector, score.score)
+        )
+        text = f"{score.score} {score.severity}, by {scorers or 'an unnamed source'}"
+        text += f": {score.vector.removeprefix(f'CVSS:{score.version}/')}" * bool(score.vector)
         facts.append((f"CVSS {score.version}", (text, _SEVERITY_COLOURS.get(score.severity, ""))))
     if page.kind == "vulnerability" and not page.scores:
         facts.append(("CVSS", "not scored"))
@@ -91,7 +94,7 @@ def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
     if ssvc := page.ssvc:
         points = {"exploitation": ssvc.exploitation, "automatable": ssvc.automatable, "impact": ssvc.technical_impact}
         facts.append(("SSVC", ", ".join(f"{point} {value}" for point, value in points.items() if value)))
-    if fixes := _fixes(page):
+    if page.status == "active" and (fixes := _fixes(page)):
         facts.append(("Fixed in", fixes))
     facts += [("Remedy", remedy) for remedy in page.remedies[: None if whole else 1]]
     for name, value in page.details.items():

@@ -192,8 +192,8 @@ def _targets(container: _Container, by: str) -> Iterator[tuple[str, Scope]]:
 
 def _assessment(cve: str, container: _Container, author: str) -> Iterator[Claim]:
     for metric in container.metrics or ():
-        for given in (metric.v4, metric.v31, metric.v30, metric.v2):
-            if given and given.vector_string and (score := read_cvss(given.vector_string, author, given.base_score)):
+        for version, given in (("4.0", metric.v4), ("3.1", metric.v31), ("3.0", metric.v30), ("2.0", metric.v2)):
+            if given and (score := read_cvss(given.vector_string or "", author, given.base_score, version)):
                 yield fact(cve, "cvss", score)
         if metric.other and metric.other.content:
             yield from _decision(cve, (metric.other.type or "").lower(), metric.other.content, author)

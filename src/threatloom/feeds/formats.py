@@ -72,6 +72,14 @@ def _fault(record: Record) -> str | None:
 
 
 def _edition(item: Record | Snapshot | Scores) -> str:
-    """Orders copies. NVD's old files give only the minute, so the format breaks a tie before the seconds do."""
+    """Orders copies. NVD's old files give only the minute, so the format breaks a tie before the seconds do.
+
+    At the very same time, a rejection or the longer catalogue is the later word.
+    """
     time = item.modified
-    return f"{time[:16]} {item.rank} {time[17:]} {READER_VERSION:03} {zlib.crc32(_pack(item)):08x}"
+    size = (
+        bool(item.status)
+        if isinstance(item, Record)
+        else len(item.records if isinstance(item, Snapshot) else item.rows)
+    )
+    return f"{time[:16]} {item.rank} {time[17:]} {READER_VERSION:03} {size:07} {zlib.crc32(_pack(item)):08x}"

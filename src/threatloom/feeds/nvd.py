@@ -147,10 +147,10 @@ def _record(item: _Item) -> Record:
         stated += affected.targets(statement.affected_data, _AUTHORS.get(statement.source, "cna"), summary)
     claims = record.claims = affects_each(flaw, stated) + _weaknesses_and_links(flaw, cve.weaknesses, cve.references)
     if metrics := cve.metrics:
-        for metric in (
-            metrics.cvss_metric_v40 + metrics.cvss_metric_v31 + metrics.cvss_metric_v30 + metrics.cvss_metric_v2
-        ):
-            claims += _score(flaw, metric.cvss_data, _SCORERS.get(metric.source, metric.source))
+        scored = (metrics.cvss_metric_v40, metrics.cvss_metric_v31, metrics.cvss_metric_v30, metrics.cvss_metric_v2)
+        for version, given in zip(("4.0", "3.1", "3.0", "2.0"), scored, strict=True):
+            for metric in given:
+                claims += _score(flaw, metric.cvss_data, _SCORERS.get(metric.source, metric.source), version)
         claims += [fact(flaw, "ssvc", _ssvc(metric.ssvc_data)) for metric in metrics.ssvc_v203 if metric.ssvc_data]
     if cve.cisa_exploit_add:
         added = optional_time(cve.cisa_exploit_add)[:10]
@@ -175,11 +175,8 @@ def _english(texts: list[_Text] | None) -> str:
     return texts[0].value.strip() if texts else ""
 
 
-def _score(flaw: str, vector: _Vector | None, scorer: str) -> Iterable[Claim]:
-    # Without a prefix or v2's own metric, nothing says which scale the number is on.
-    if not vector or not ("CVSS:" in vector.vector_string or "Au:" in vector.vector_string):
-        return ()
-    score = read_cvss(vector.vector_string, scorer, vector.base_score)
+def _score(flaw: str, vector: _Vector | None, scorer: str, version: str) -> Iterable[Claim]:
+    score = read_cvss(vector.vector_string, scorer, vector.base_score, version) if vector else None
     return (fact(flaw, "cvss", score),) if score else ()
 
 
@@ -246,7 +243,7 @@ def _old_record(item: _OldItem) -> Record:
     claims += _weaknesses_and_links(flaw, cve.problemtype.problemtype_data, cve.references.reference_data)
     for metric in (item.impact.base_metric_v3, item.impact.base_metric_v2) if item.impact else ():
         if metric:
-            claims += _score(flaw, metric.cvss_v3 or metric.cvss_v2, "NVD")
+            claims += _score(flaw, metric.cvss_v3 or metric.cvss_v2, "NVD", "3.0" if metric.cvss_v3 else "2.0")
     if cve.meta.assigner:
         claims.append(fact(flaw, "details", {"assigner": cve.meta.assigner}))
     return record

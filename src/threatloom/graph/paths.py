@@ -11,6 +11,7 @@ from threatloom.errors import InputError
 from threatloom.graph.edges import Edge, Link, read_edges
 from threatloom.graph.lookup import degree, names_of, resolve
 from threatloom.graph.sql import EACH, listed
+from threatloom.ontology.wording import counted
 
 MAX_EDGES = 1_000_000
 """How many one search may follow."""
@@ -88,7 +89,7 @@ def find_paths(db: sqlite3.Connection, start: str, end: str, max_hops: int, limi
                 connection.paths.append(Path(list(nodes), read_edges(db, links), names_of(db, list(nodes))))
             return connection
     else:
-        connection.notes.append(f"The search was cut short at {max_hops} hops; a longer path may exist.")
+        connection.notes.append(f"The search was cut short at {counted(max_hops, 'hop')}; a longer path may exist.")
     connection.cut_short = True
     return connection
 

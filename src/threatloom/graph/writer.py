@@ -132,6 +132,10 @@ class Writer:
     def remember_input(self, name: str, stat: str, digest: str, report: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO input VALUES (?, ?, ?, ?)", [name, stat, digest, report])
 
+    def holds_newer(self, whole: Snapshot | Scores) -> bool:
+        query = "SELECT 1 FROM feed WHERE name = ? AND part = '' AND edition > ?"
+        return bool(self._db.execute(query, [whole.feed, whole.edition]).fetchone())
+
     def _advance(self, whole: Snapshot | Scores) -> bool:
         advanced = self._db.execute(
             """INSERT INTO feed (name, part, edition, version, modified) VALUES (?1, '', ?2, ?3, ?4)

@@ -5,12 +5,14 @@ from functools import lru_cache
 from threatloom.ontology.facts import Cvss
 
 
-def read_cvss(vector: str, scorer: str, stated: float | None = None) -> Cvss | None:
-    """Score `vector`. One that cannot be read keeps the `stated` score, and without that it gives None."""
+def read_cvss(vector: str, scorer: str, stated: float | None = None, label: str = "") -> Cvss | None:
+    """Score `vector`. Failing that, keep the `stated` score if the vector or the feed's `label` gives its version."""
     vector = vector.strip()
     version, computed = _score(vector)
+    if computed is None and not vector.startswith("CVSS:") and "Au:" not in vector:
+        version = label
     score = stated if computed is None else computed
-    return Cvss(version, score, vector, scorer) if score is not None and 0 <= score <= 10 else None
+    return Cvss(version, score, vector, scorer) if version and score is not None and 0 <= score <= 10 else None
 
 
 def severity(score: float, version: str = "3.1") -> str:

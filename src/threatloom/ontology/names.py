@@ -18,6 +18,7 @@ _SAME_PRODUCT = {
     "apache:log4j2": "apache:log4j",
     "android:android": "google:android",
     "apple:iosandipados": "apple:iphoneos",
+    "apple:osx": "apple:macos",
     "apple:macosx": "apple:macos",
     "apple:ios": "apple:iphoneos",
     "canonical:ubuntu": "canonical:ubuntulinux",
@@ -52,6 +53,16 @@ _SAME_PRODUCT = {
     "oracle:solarisoperatingsystem": "oracle:solaris",
     "oracle:mysqlserver": "oracle:mysql",
     "redhat:rhel": "redhat:enterpriselinux",
+    "ruby:onrails": "rubyonrails:rails",
+    "rubyonrails:rubyonrails": "rubyonrails:rails",
+    "rails:rails": "rubyonrails:rails",
+    "rails:rubyonrails": "rubyonrails:rails",
+    "winrar:winrar": "rarlab:winrar",
+    "spring:framework": "vmware:springframework",
+    "pivotal:springframework": "vmware:springframework",
+    "springsource:springframework": "vmware:springframework",
+    "adobe:reader": "adobe:acrobatreader",
+    "elasticsearch:elasticsearch": "elastic:elasticsearch",
     "sun:jdk": "oracle:jdk",
     "sun:jre": "oracle:jre",
 }
@@ -85,7 +96,7 @@ def product_key(vendor: str, product: str) -> str:
         if prefix == maker:
             parts = parts[count + (parts[count] == "networks" and count + 1 < len(parts)) :]
             break
-    if maker == "microsoft" and parts[:2] == ["exchange", "server"]:
+    if maker == "microsoft" and parts[:2] == ["exchange", "server"] and "".join(parts[2:3]).isdigit():
         del parts[2:]  # Microsoft names each cumulative update as a product, and its builds tell them apart
     if len(parts) > 1 and parts[-1] in ("software", "firmware"):
         parts.pop()

@@ -72,8 +72,8 @@ class Ranges:
 
     def is_plain(self) -> bool:
         """Whether a version's place follows from its order and its branch alone."""
-        everything = self.unbounded and not self.has_bounds
-        return not (everything or self.unreadable or any(len(prefix) > 2 for prefix in self.prefixes()))
+        dated = (self.unbounded and not self.has_bounds) or (self.listed and self.scheme.name == "cisco")
+        return not (dated or self.unreadable or any(len(prefix) > 2 for prefix in self.prefixes()))
 
     def last_included(self, version: Version) -> Version | None:
         """The "through" bound of the span that `version` lies in."""
@@ -139,16 +139,18 @@ class Ranges:
 
     def _in_list(self, version: Version) -> tuple[Span | None, Span | None]:
         """The entry that names `version`, and failing that one that would if its update were known."""
-        scheme, doubt = self.scheme, None
+        scheme = self.scheme
         if not scheme.has_updates:
             return next((span for entry, span in self.listed if scheme.compare(entry, version) == 0), None), None
-        for entry, span in self.listed:
-            if entry.base == version.base:
-                if entry.key == version.key or (entry.key == entry.base and not span.update):
-                    return span, None
-                if version.key == version.base < entry.key and not scheme.appliance:
-                    doubt = span
-        return None, doubt
+        siblings = [(entry, span) for entry, span in self.listed if entry.base == version.base]
+        if not siblings:
+            return None, None
+        updates = [span for entry, span in siblings if entry.key > entry.base]
+        for entry, span in siblings:
+            # Beside its updates one by one, NVD's "21.4, any update" is meant as plain 21.4.
+            if entry.key == version.key or (entry.key == entry.base and not span.update and len(updates) < 3):
+                return span, None
+        return None, updates[0] if updates and version.key == version.base and not scheme.appliance else None
 
     def _within(self, version: Version, interval: Interval) -> bool | None:
         scheme, span, low, high = self.scheme, interval.span, interval.low, interval.high
@@ -199,7 +201,7 @@ def fix_on_branch(stated: Sequence[Ranges], version: Version) -> Version | None:
         for ranges in stated
         for fix in ranges.fixes
         if scheme.branch(fix) == branch
-        and (fix.key != fix.base or any(fix.numbers[scheme.branch_parts :]))  # "before 20.4" says nothing of 20.4
+        and scheme.is_patch(fix)  # "before 20.4" says nothing of 20.4
         and scheme.compare(version, fix) in (0, 1)
     ]
     return max(held, key=lambda fix: fix.key, default=None)
@@ -218,7 +220,8 @@ def backported_fix(stated: Sequence[Ranges], version: Version) -> Version | None
             return None
         for interval in ranges.intervals:
             low, high = interval.low, interval.high
-            is_wider = high and scheme.branch(high) != branch and (not low or low.key < fix.key)
+            end = high or (None if interval.prefix else low)  # one with no end is wider if it starts on another branch
+            is_wider = end and scheme.branch(end) != branch and (not low or low.key < fix.key)
             if not is_wider and ranges._within(version, interval) is not False:
                 return None
     return fix

@@ -128,6 +128,10 @@ class Loader:
         self._read.update(record.feed for record in records)
         self._changed += self._writer.put(records)
         for item in parcel.items:
+            if not isinstance(item, Record) and self._writer.holds_newer(item):
+                self.warn(
+                    f"a copy of {item.feed} ({item.modified[:10] or 'undated'}) was not used, as the graph's is newer"
+                )
             if isinstance(item, Snapshot):
                 self._read[item.feed] += len(item.records)
                 self._changed += self._writer.put_snapshot(item)

@@ -10,7 +10,8 @@ Columns = dict[str, int]
 # Best first: where a table has two of a field's headings, the earlier one here is the field.
 _HEADINGS = {
     "asset": "asset, asset name, host, host name, computer, computer name, server, server name, device, device name, "
-    "machine, machine name, system name, fqdn, dns name, endpoint, node, vm, vm name, image, ci name, asset id",
+    "ps computer name, machine, machine name, system name, fqdn, dns name, endpoint, node, vm, vm name, image, "
+    "ci name, asset id",
     "purl": "purl, purls, package url",
     "cpe": "cpe, cpes, cpe 2 3, cpe name, cpe uri, cpe id, cpe string",
     "vendor": "vendor, vendor name, software vendor, product vendor, publisher, software publisher, manufacturer, "
@@ -22,15 +23,17 @@ _HEADINGS = {
     "application version, app version, display version, current version, version number, ver, "
     "firmware version, release",
     "os": "os, operating system, os name, operating system name, distro, distribution",
-    "os_version": "os version, operating system version, os build, os release",
+    "os_version": "os version, operating system version, os release",
+    "os_build": "os build, operating system build, os build number, build, build number",
+    "revision": "release, package release, revision",
     "source": "source package, source name, src name, source",
     "address": "address, addresses, ip, ips, ip address, ip addresses, ip addr, ipv4, ipv4 address, address or cidr, "
     "address cidr, ip cidr, cidr, subnet, ip range, ipv6, ipv6 address, range",
     "zone": "zone, network zone, security zone, segment, network segment",
     "value": "value, asset value, criticality, asset criticality, business criticality, business value, importance",
-    "owner": "owner, asset owner, system owner, owned by, team, responsible, contact",
+    "owner": "owner, asset owner, system owner, owned by, team, support group, assignment group, responsible, contact",
     "scanned": "scanned, scan date, scanned on, scanned at, date scanned, last scanned, last scan, last scan date, "
-    "last seen, inventory date",
+    "last seen, last check in, last sync, last contact, inventory date",
 }
 _ASSET_IF_SPARE = ("name", "displayname", "application", "applicationname", "app", "appname", "system", "project")
 _SPELLINGS = {field: headings.replace(" ", "").split(",") for field, headings in _HEADINGS.items()}
@@ -66,6 +69,8 @@ def _named(words: list[str], fields: Sequence[str]) -> Columns:
 def _inventory_columns(row: Sequence[object]) -> Columns:
     words = [spelling(cell) for cell in row]
     columns = _named(words, INVENTORY.fields)
+    if columns.get("revision") == columns.get("version"):
+        columns.pop("revision", None)
     if "os" in columns and not columns.keys() & {"purl", "cpe"}:
         # In a list of hosts, "name" is the host's and "version" is its system's.
         is_name = "product" in columns and words[columns["product"]] == "name" and "asset" not in columns
@@ -86,8 +91,8 @@ def _register_columns(row: Sequence[object]) -> Columns:
 
 INVENTORY = Layout(
     (
-        *("purl", "cpe", "vendor", "product", "version", "source"),
-        *("asset", "os", "os_version", "address", "zone", "value", "owner", "scanned"),
+        *("purl", "cpe", "vendor", "product", "version", "source", "revision"),
+        *("asset", "os", "os_version", "os_build", "address", "zone", "value", "owner", "scanned"),
     ),
     _inventory_columns,
     "a purl column, a cpe column, or product and version columns",

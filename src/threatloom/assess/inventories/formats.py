@@ -56,11 +56,13 @@ def _read_json(name: str, data: bytes) -> Inventory:
         return spdx2.read_json(name, data)
     elif "@graph" in top and b"spdx" in bytes(top.get("@context", b"")):
         return spdx3.read(name, data)
-    elif {"matches", "descriptor"} <= top.keys():
+    elif "matches" in top and ("descriptor" in top or b'"artifact"' in bytes(top["matches"])):
         return grype.read(name, data)
-    elif {"artifacts", "descriptor"} <= top.keys():
+    elif "artifacts" in top and ("descriptor" in top or b'"purl"' in bytes(top["artifacts"])):
         return syft.read(name, data)
-    elif "SchemaVersion" in top and top.keys() & {"ArtifactName", "Results"}:
+    elif ("SchemaVersion" in top and top.keys() & {"ArtifactName", "Results"}) or b'"Target"' in bytes(
+        top.get("Results", b"")
+    ):
         return trivy.read(name, data)
     elif wrapped := top.get("sbom") or top.get("predicate"):  # GitHub's export; an in-toto attestation
         return _read_json(name, bytes(wrapped))

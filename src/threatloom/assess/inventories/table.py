@@ -18,6 +18,8 @@ from threatloom.files import Document
 
 _ASSET_FIELDS = INVENTORY.fields.index("asset")
 _BETWEEN_IDENTIFIERS = re.compile(r"[\s,;|]+(?=pkg:|cpe:|$)", re.IGNORECASE)
+_REVISION = re.compile(r"[0-9][\w.+]*\.(?:el|fc|amzn)[0-9][\w.+]*")
+_SOURCE = re.compile(r"[a-z0-9][a-z0-9+.-]+")
 _VALUE_ORDER = (None, *get_args(AssetValue))
 
 
@@ -88,7 +90,7 @@ class _Table:
         return self.assets[key]
 
     def _describe(self, row: Row, *host: object) -> Asset:
-        name, system, system_version, address, zone, value, owner, scanned = host
+        name, system, system_version, build, address, zone, value, owner, scanned = host
         addresses = [str(network[0]) for network in cells.networks(address) if network.num_addresses == 1]
         typed = cells.text(name)
         asset = self._named(addresses[0] if addresses and is_generic_host(typed) else typed, row)
@@ -99,7 +101,7 @@ class _Table:
         if scanned:
             self._dates.append((asset, scanned, row.place))
         if typed := cells.text(system):
-            made = _system(row, typed, system_version)
+            made = _system(row, typed, system_version, cells.text(build))
             asset.components.append(made)
             self._releases[asset.name] = made.release
         return asset
@@ -110,11 +112,13 @@ class _Table:
         return earlier or later
 
 
-def _system(row: Row, typed: str, version_cell: object) -> Component:
+def _system(row: Row, typed: str, version_cell: object, build: str) -> Component:
     version = cells.version(version_cell)
     if typed.lower().startswith("cpe:"):
         return _placed(row, replace(_identified("", version, "", [typed], Origin()), role="os"))
     name = typed if version.fault or version.text in typed else f"{typed} {version.text}"
+    if build not in name:  # Windows exports give "10.0.17763" and "17763.5458", or the revision alone
+        name += f".{build}" if build.isdigit() and re.search(r"\.[0-9]{4,5}$", name) else f" {build}"
     release = system_release(name)
     return _placed(
         row, Component(name, role="os", typed=True, release=release, doubt=version.doubt, fault=version.fault)
@@ -122,7 +126,7 @@ def _system(row: Row, typed: str, version_cell: object) -> Component:
 
 
 def _components(row: Row, release: str, *software: object) -> Iterator[Component]:
-    purl, cpe, vendor, product, _, source = map(cells.text, software)
+    purl, cpe, vendor, product, _, source, revision = map(cells.text, software)
     version = cells.version(software[4])
     if product[:4].lower() in ("pkg:", "cpe:"):
         purl, product = f"{purl} {product}".strip(), ""
@@ -141,9 +145,10 @@ def _components(row: Row, release: str, *software: object) -> Iterator[Component
             yield from (_placed(row, _identified("", version, name, [], origin)) for name in purls)
             yield from (_placed(row, _identified("", version, "", [name], origin)) for name in cpes)
     elif product:
-        yield _placed(
-            row, Component(product, version.text, vendor, typed=True, doubt=version.doubt, fault=version.fault)
-        )
+        if version.text and _REVISION.fullmatch(revision) and not version.text.endswith(revision):
+            version = version._replace(text=f"{version.text}-{revision}")  # rpm lists the two apart
+        made = Component(product, version.text, vendor, typed=True, doubt=version.doubt, fault=version.fault)
+        yield _placed(row, replace(made, source=source) if release and _SOURCE.fullmatch(source) else made)
     elif version.text:
         yield Component(vendor or row.place, version.text, fault=f"{row.place}: it has a version but no product")
 

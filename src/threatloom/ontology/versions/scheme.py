@@ -78,6 +78,10 @@ class Scheme:
     def branch(self, version: Version) -> object:
         return version.numbers[: self.branch_parts]
 
+    def is_patch(self, version: Version) -> bool:
+        """Whether `version` comes after the first of its branch."""
+        return version.key != version.base or any(version.numbers[self.branch_parts :])
+
     def upper_bound(self, low: Version | None, text: str, update: str) -> Version | None:
         """The end of a range that starts at `low`. One below its start, or a mere year, is a mistake."""
         high = self.parse(text, update)
@@ -100,7 +104,7 @@ class Scheme:
     def _tokenise(self, text: str, spelt: str, line: object = None) -> Version | None:
         """Build a key that sorts as text. Its marks rank: 0 pre-release, 1 the end, 2 another word, 3 a number."""
         spelt = _PREFIX.sub("", spelt)
-        if not _NUMBERS.match(spelt) or _COMMIT.fullmatch(spelt) or spelt.endswith(("*", ".x")):
+        if not _NUMBERS.match(spelt) or _COMMIT.fullmatch(spelt) or spelt.endswith(("*", ".x", "rx")):
             return None
         tokens = [token for token in _TOKEN.findall(spelt) if token not in _FILLERS]
         marks: list[str] = []

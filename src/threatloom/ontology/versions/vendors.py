@@ -23,6 +23,26 @@ class Java(Scheme):
         return self._tokenise(text, re.sub(r"(?<=[0-9])_(?=[0-9])", "u", spelt.partition("+")[0]))
 
 
+class ByMajor(Scheme):
+    """Products whose first number is the branch. PostgreSQL's and macOS's took two before `first`."""
+
+    def __init__(self, first: int = 0) -> None:
+        super().__init__()
+        self._first = first
+
+    def branch(self, version: Version) -> object:
+        return version.numbers[: 1 if version.numbers[0] >= self._first else 2]
+
+    def is_patch(self, version: Version) -> bool:
+        return any(version.numbers[1:]) if version.numbers[0] >= self._first else super().is_patch(version)
+
+
+class Exchange(Scheme):
+    """15.2.1748.46 is a security update to the cumulative update 15.2.1748, and each of those is fixed apart."""
+
+    branch_parts = 3
+
+
 class Windows(Scheme):
     """10.0.17763.2029 is revision 2029 of the release whose build is 17763. Other builds are other releases."""
 
@@ -73,7 +93,7 @@ class Citrix(Appliance):
     name = "citrix"
 
     def _read(self, text: str) -> Version | None:
-        spelt = re.sub(r"^ns|\.nc\b.*|[\s-]*(?:fips|ndcpp)\b", "", text.lower())
+        spelt = re.sub(r"^(?:netscaler )?ns|\.nc\b.*|[\s-]*(?:fips|ndcpp)\b", "", text.lower())
         return self._tokenise(text, re.sub(r"[:,\s]*build[\s_]*", "-", spelt))
 
     def upper_bound(self, low: Version | None, text: str, update: str) -> Version | None:
@@ -142,6 +162,13 @@ _SCHEMES = [
         Java(),
     ),
     (re.compile(r"microsoft:windows(?:$|_(?:server|10|11|7|8|rt|vista|xp|20[0-9][0-9])(?![a-z0-9]))"), WINDOWS),
+    (re.compile(r"microsoft:(?:microsoft_)?exchange_server"), Exchange()),
+    (
+        re.compile(r"node_?js[^:]*:node|mozilla[^:]*:(?:firefox|thunderbird)|apple:(?:i(?:phone_|pad)?os|safari)"),
+        ByMajor(),
+    ),
+    (re.compile(r"postgresql:postgresql$"), ByMajor(10)),
+    (re.compile(r"apple:mac_?os"), ByMajor(11)),
     (re.compile(r"palo_?alto[^:]*:"), Appliance()),
     (re.compile(r"fortinet[^:]*:"), Fortinet()),
     (

@@ -1,0 +1,116 @@
+"""The graph's products by name key, and which keys stand for one product."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from functools import cache, cached_property
+
+from threatloom.graph.flaws import EXPLOITED_NODES, fact_value
+from threatloom.graph.lookup import by_name_keys, near_names
+from threatloom.graph.sql import EACH, listed
+from threatloom.ontology.names import key_of_product, product_key
+
+_FEW = 2
+"""A flaw with more products than this is in a shared part, so they need not be the one that CISA names."""
+_AFFECTING = f"""FROM node JOIN claim ON tail = node.id
+    WHERE key IN {EACH} AND relation = 'affects' AND claim.retired IS NULL"""
+_BY_NVD = """(SELECT feed FROM record WHERE id = claim.record) = 'nvd'
+    AND json_extract(CAST(value AS TEXT), '$[0].by') IS NULL"""
+
+
+class Products:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.named = cache(self._named)
+        self.flaw_count = cache(self._flaw_count)
+        self.spellings = cache(self._spellings)
+
+    def near(self, name: str) -> list[str]:
+        return near_names(self._db, name, ("product",))
+
+    def keys_named(self, name_key: str) -> list[str]:
+        """The product keys that a name without its vendor may mean."""
+        return sorted(
+            {key_of_product(node.id) for node in by_name_keys(self._db, [name_key]) if node.kind == "product"}
+        )
+
+    @cached_property
+    def exploited(self) -> dict[str, set[str]]:
+        """The ids of the products that have an exploited flaw, under "vendor:" and under their own name."""
+        rows = self._db.execute(
+            f"""SELECT DISTINCT key FROM claim JOIN node ON node.id = tail
+                WHERE head IN {EXPLOITED_NODES} AND relation = 'affects' AND retired IS NULL AND kind = 'product'"""
+        )
+        found = defaultdict(set)
+        for (product,) in rows:
+            maker, _, name = key_of_product(product).partition(":")
+            found[f"{maker}:"].add(product)
+            found[name].add(product)
+        return found
+
+    @cached_property
+    def only_in_kev(self) -> dict[str, list[str]]:
+        """Exploited flaws that no feed ties to a product or package, by the key of the product that CISA names."""
+        found = defaultdict(list)
+        for flaw, key, products in self._kev:
+            if not products:
+                found[key].append(flaw)
+        return dict(found)
+
+    @cached_property
+    def meant_by_kev(self) -> dict[str, set[str]]:
+        """The products behind CISA's own names, where those differ: NVD has filed Zimbra under three."""
+        found = defaultdict(set)
+        for _, key, products in self._kev:
+            if len(products) <= _FEW and key not in map(key_of_product, products):
+                found[key].update(product for product in products if not product.startswith("pkg:"))
+        return dict(found)
+
+    @cached_property
+    def _kev(self) -> list[tuple[str, str, list[str]]]:
+        """Each entry's flaw, the key of its product in CISA's words, and some of what the feeds say it affects."""
+        rows = self._db.execute(
+            f"""SELECT key, value, (
+                    SELECT json_group_array(key) FROM (
+                        SELECT DISTINCT tails.key FROM claim JOIN node AS tails ON tails.id = tail
+                        WHERE head = flaw.id AND relation = 'affects' AND retired IS NULL LIMIT {_FEW + 1}))
+                FROM node AS flaw CROSS JOIN claim ON head = flaw.id JOIN record ON record.id = claim.record
+                WHERE flaw.id IN {EXPLOITED_NODES} AND relation = 'details' AND claim.retired IS NULL AND feed = 'kev'
+                ORDER BY key"""
+        )
+        named = ((flaw, fact_value("details", value), json.loads(products)) for flaw, value, products in rows)
+        return [(flaw, product_key(d.get("vendor", ""), d.get("product", "")), found) for flaw, d, found in named]
+
+    def _named(self, key: str) -> tuple[str, ...]:
+        """The products with this key: first those that NVD names most, since their ids are the usual ones."""
+        products = [node.id for node in by_name_keys(self._db, [key]) if node.kind == "product"]
+        if len(products) > 1:
+            query = f"SELECT key, count(*) {_AFFECTING} AND {_BY_NVD} GROUP BY key"
+            counts = dict(self._db.execute(query, [listed(products)]))
+            products.sort(key=lambda product: -counts.get(product, 0))
+        return tuple(products)
+
+    def _flaw_count(self, key: str) -> int:
+        return len(self._flaws(key))
+
+    def _flaws(self, key: str) -> set[int]:
+        return {flaw for (flaw,) in self._db.execute(f"SELECT head {_AFFECTING}", [listed(self.named(key))])}
+
+    def _spellings(self, key: str) -> tuple[str, ...]:
+        """`key`, and other vendors' keys for the same product: curl is Haxx's to NVD, and curl's to its own CNA.
+
+        They have the same name and share a flaw. Two that NVD keeps apart stay apart, like Apache's HTTP Server and
+        Oracle's, unless one is named after itself.
+        """
+        name = key.partition(":")[2]
+        others = [other for other in self.keys_named(name) if other != key and other.partition(":")[2] == name]
+        if not others or not self.named(key):
+            return (key,)
+        flaws, own = self._flaws(key), f"{name}:{name}"
+        sharing = (other for other in others if not flaws.isdisjoint(self._flaws(other)))
+        return key, *(
+            other for other in sharing if own in (key, other) or not self._in_nvd(key) or not self._in_nvd(other)
+        )
+
+    def _in_nvd(self, key: str) -> bool:
+        return bool(self._db.execute(f"SELECT 1 {_AFFECTING} AND {_BY_NVD}", [listed(self.named(key))]).fetchone())
