@@ -81,9 +81,11 @@ def main() -> None:
             listing.write_text("\n".join(names))
             command = [*THREATLOOM, "--db", arguments.graph, "assess", listing]
             ours, as_json = run(command), run([*command, "--format", "json"])
-            peer = run([arguments.peer, PEER, "search", listing, "ids"], environment)
+            peer, detailed = (
+                run([arguments.peer, PEER, "search", listing, m], environment) for m in ("ids", "details")
+            )
             findings = len(msgspec.json.decode(as_json.stdout, type=_Findings).findings)
-            times = (f"{each.seconds:.1f} s" for each in (ours, as_json, peer))
+            times = (f"{each.seconds:.1f} s" for each in (ours, as_json, peer, detailed))
             rows.append(
                 [
                     label,
@@ -91,11 +93,25 @@ def main() -> None:
                     f"{findings:,}",
                     f"{int(peer.stdout):,}",
                     *times,
-                    f"{peer.seconds / ours.seconds:.1f}x",
+                    f"{peer.seconds / ours.seconds:.1f}x, {detailed.seconds / ours.seconds:.1f}x",
                     f"{ours.peak_mib:,.0f} MiB",
                 ]
             )
-    print_table(["Workload", "Components", "Findings", "Peer's", "Screen", "JSON", "Peer", "Ratio", "Memory"], rows)
+    print_table(
+        [
+            "Workload",
+            "Components",
+            "Findings",
+            "Peer's",
+            "Screen",
+            "JSON",
+            "Peer, ids only",
+            "Peer, with records",
+            "Ratios",
+            "Memory",
+        ],
+        rows,
+    )
 
 
 class _Findings(msgspec.Struct):

@@ -60,7 +60,7 @@ class Products:
     @cached_property
     def meant_by_kev(self) -> dict[str, set[str]]:
         """The products behind CISA's own names, where those differ: NVD has filed Zimbra under three."""
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for _, key, products in self._kev:
             if len(products) <= _FEW and key not in map(key_of_product, products):
                 found[key].update(product for product in products if not product.startswith("pkg:"))
