@@ -7,7 +7,7 @@ from typing import Protocol
 
 import msgspec
 
-from threatloom.feeds import attack, capec, cve, cwe, epss, kev, nvd, osv
+from threatloom.feeds import attack, capec, csaf, cve, cwe, epss, exploitation, intel, kev, nvd, osv
 from threatloom.feeds.reader_version import READER_VERSION
 from threatloom.files import Document
 from threatloom.ontology.facts import FACTS
@@ -22,7 +22,19 @@ class Reader(Protocol):
     def parse(self, document: Document) -> Iterator[FeedItem]: ...
 
 
-READERS: tuple[Reader, ...] = (nvd, cve, kev, epss, cwe, capec, attack, osv)
+READERS: tuple[Reader, ...] = (
+    nvd,
+    cve,
+    kev,
+    epss,
+    cwe,
+    capec,
+    attack,
+    osv,
+    *csaf.READERS,
+    *exploitation.READERS,
+    *intel.READERS,
+)
 
 _PERMITTED = {(head, name, tail) for name, r in RELATIONS.items() for head in r.heads for tail in r.tails}
 # cvelistV5 keeps delta.json and deltaLog.json among its records. They only list which of those changed.

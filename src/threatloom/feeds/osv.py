@@ -14,6 +14,7 @@ from threatloom.ontology import ecosystems, ids
 from threatloom.ontology.cvss import read_cvss
 from threatloom.ontology.facts import Rating, Scope, Span
 from threatloom.ontology.records import Claim, FeedItem, Record, affects, edge, fact
+from threatloom.ontology.schema import ALIAS
 from threatloom.ontology.times import utc
 
 _JSON = re.compile(rb"\s*+[\[{]")
@@ -161,7 +162,9 @@ def _record(advisory: _Advisory) -> Record:
     record = Record("osv", node, utc(advisory.modified or "") or published, published[:10], name, summary)
     named = [entry.package.ecosystem for entry in advisory.affected or () if entry.package and entry.package.ecosystem]
     releases = sorted({ecosystems.release_of(ecosystem) for ecosystem in named} - {""})
-    claims = [edge(node, "describes", flaw) for flaw in _described(advisory, bool(releases)) if flaw != node]
+    aliases = set() if releases else set(map(_flaw_id, advisory.aliases or ()))  # a distribution's mean "mends"
+    described = (flaw for flaw in _described(advisory, bool(releases)) if flaw != node)
+    claims = [edge(node, "describes", flaw, evidence=ALIAS * (flaw in aliases)) for flaw in described]
     if advisory.withdrawn:
         record.status = "withdrawn"
     else:

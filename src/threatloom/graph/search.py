@@ -22,6 +22,7 @@ from threatloom.graph.lookup import (
 )
 from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.ids import spellings
+from threatloom.ontology.names import spaced
 from threatloom.ontology.schema import KINDS
 from threatloom.ontology.times import utc
 
@@ -199,7 +200,7 @@ def _match_query(text: str) -> str:
     terms = [term for term in terms if re.search(r"[^\W_]", term)]
     if len(terms) > MAX_TERMS:
         raise InputError(f"a search takes at most {MAX_TERMS} words")
-    return " ".join(f'"{term}"{"*" * term.endswith("*")}' for term in terms)
+    return " ".join(f'"{spaced(term) or term}"{"*" * term.endswith("*")}' for term in terms)
 
 
 def _day(text: str | None) -> str | None:

@@ -9,10 +9,12 @@ CREATE TABLE sync (id INTEGER PRIMARY KEY, started TEXT NOT NULL, finished TEXT)
 CREATE TABLE node (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, live INTEGER NOT NULL);
 
 -- The standing copy of what one feed says about one node. Of two copies, the greater edition stands.
+-- `part` is Record.key, and `spaced` is any Chinese, Japanese or Korean text with its characters set apart.
 CREATE TABLE record (
     id INTEGER PRIMARY KEY,
     node INTEGER NOT NULL,
     feed TEXT NOT NULL,
+    part TEXT NOT NULL,
     edition TEXT NOT NULL,
     modified TEXT NOT NULL,
     published TEXT NOT NULL,
@@ -23,13 +25,15 @@ CREATE TABLE record (
     name TEXT NOT NULL,
     aliases TEXT NOT NULL,
     summary TEXT NOT NULL,
-    UNIQUE (node, feed)
+    spaced TEXT NOT NULL,
+    UNIQUE (node, feed, part)
 );
 CREATE INDEX record_by_day ON record (published, node) WHERE retired IS NULL;
 CREATE VIRTUAL TABLE record_text USING fts5 (
-    name, aliases, summary, content = record, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+    name, aliases, summary, spaced,
+    content = record, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
-INSERT INTO record_text (record_text, rank) VALUES ('rank', 'bm25(4, 4, 1)');
+INSERT INTO record_text (record_text, rank) VALUES ('rank', 'bm25(4, 4, 1, 1)');
 
 -- An edge, or without a tail a fact about the head. A claim that follows from an id alone has no record.
 CREATE TABLE claim (
@@ -72,6 +76,12 @@ CREATE TABLE feed (
     checked TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (name, part)
 ) WITHOUT ROWID;
+
+-- What entity resolution found to be one thing. It is worked out anew by each sync that changes anything.
+CREATE TABLE merge (
+    node TEXT PRIMARY KEY, target TEXT NOT NULL, confidence REAL NOT NULL, evidence TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX merge_by_target ON merge (target);
 
 -- Files already loaded, so that a repeat costs nothing.
 CREATE TABLE input (name TEXT PRIMARY KEY, stat TEXT NOT NULL, digest TEXT NOT NULL, report BLOB NOT NULL);

@@ -29,7 +29,27 @@ CREATE TABLE decision (
     made TEXT NOT NULL,
     withdrawn TEXT
 );
-CREATE INDEX decision_by_scope ON decision (vulnerability, asset, component)
+CREATE INDEX decision_by_scope ON decision (vulnerability, asset, component);
+
+-- Two nodes that the user says are, or are not, one thing.
+CREATE TABLE merge_rule (
+    node TEXT NOT NULL,
+    other TEXT NOT NULL,
+    same INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    author TEXT NOT NULL,
+    made TEXT NOT NULL,
+    PRIMARY KEY (node, other)
+) WITHOUT ROWID;
+
+CREATE TABLE sighting (
+    cve TEXT NOT NULL,
+    date TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    source TEXT NOT NULL,
+    url TEXT NOT NULL,
+    PRIMARY KEY (cve, date, kind, source, url)
+) WITHOUT ROWID
 """
 
 USER_FILE = database.Format("file of decisions", 0x544C5553, [_FIRST], "Restore it from a backup.")

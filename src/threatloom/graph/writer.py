@@ -14,10 +14,11 @@ from threatloom.graph.node_table import NodeTable
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.tables import GRAPH
 from threatloom.ontology.ids import kind_of
-from threatloom.ontology.names import fold
+from threatloom.ontology.names import fold, spaced
 from threatloom.ontology.records import Record, Scores, Snapshot
 from threatloom.ontology.times import now
 
+_TEXT_COLUMNS = "name, aliases, summary, spaced"
 _CLAIM_COLUMNS = "record, head, relation, tail, value, public, evidence, basis, confidence, tlp"
 _USUAL = (None, None, "stated", 1.0, "clear")
 """The defaults of the last five of those."""
@@ -86,13 +87,13 @@ class Writer:
     def put_snapshot(self, snapshot: Snapshot) -> int:
         if not self._advance(snapshot):
             return 0
-        named = {record.node for record in snapshot.records}
+        named = {(record.node, record.key) for record in snapshot.records}
         held = self._db.execute(
-            """SELECT record.id, node.id, key FROM record JOIN node ON node.id = record.node
+            """SELECT record.id, node.id, key, part FROM record JOIN node ON node.id = record.node
                WHERE feed = ? AND retired IS NULL""",
             [snapshot.feed],
         ).fetchall()
-        gone = {record: node for record, node, node_id in held if node_id not in named}
+        gone = {record: node for record, node, *place in held if tuple(place) not in named}
         self._unindex(list(gone))
         self._replace_claims(list(gone), [])
         self._db.execute(f"UPDATE record SET retired = ? WHERE id IN {EACH}", [self._sync, listed(gone)])
@@ -100,7 +101,7 @@ class Writer:
         self._db.executemany(  # a kind that only the retired record gave goes with it
             """UPDATE node SET kind = ? WHERE id = ?
                AND NOT EXISTS (SELECT 1 FROM record WHERE node = node.id AND retired IS NULL)""",
-            [(kind_of(node_id), node) for record, node, node_id in held if record in gone],
+            [(kind_of(node_id), node) for record, node, node_id, _ in held if record in gone],
         )
         return len(gone) + self._put(snapshot.records, force=True)
 
@@ -149,16 +150,16 @@ class Writer:
     def _put(self, records: list[Record], *, force: bool) -> int:
         db = self._db
         held = {
-            (feed, node_id): (key, edition)
-            for feed, node_id, key, edition in db.execute(
-                f"""SELECT feed, key, record.id, iif(retired IS NULL, edition, '')
+            (feed, node_id, part): (key, edition)
+            for feed, node_id, part, key, edition in db.execute(
+                f"""SELECT feed, key, part, record.id, iif(retired IS NULL, edition, '')
                     FROM node JOIN record ON record.node = node.id WHERE key IN {EACH}""",
                 [listed(record.node for record in records)],
             )
         }
-        standing: dict[tuple[str, str], Record] = {}
+        standing: dict[tuple[str, str, str], Record] = {}
         for record in records:
-            place = (record.feed, record.node)
+            place = (record.feed, record.node, record.key)
             edition = standing[place].edition if place in standing else held[place][1] if place in held else ""
             if record.edition > edition or (force and record.edition != edition):
                 standing[place] = record
@@ -180,18 +181,18 @@ class Writer:
 
         self._unindex(replaced)
         db.executemany(
-            f"""INSERT INTO record VALUES (?, ?, ?, ?, ?, ?, ?, {sync}, {sync}, NULL, ?, ?, ?)
-                ON CONFLICT (id) DO UPDATE SET edition = ?4, modified = ?5, published = ?6, status = ?7,
-                    changed = {sync}, retired = NULL, name = ?8, aliases = ?9, summary = ?10""",
+            f"""INSERT INTO record VALUES (?, ?, ?, ?, ?, ?, ?, ?, {sync}, {sync}, NULL, ?, ?, ?, ?)
+                ON CONFLICT (id) DO UPDATE SET edition = ?5, modified = ?6, published = ?7, status = ?8,
+                    changed = {sync}, retired = NULL, name = ?9, aliases = ?10, summary = ?11, spaced = ?12""",
             [
-                (key, nodes[r.node], r.feed, r.edition, r.modified, r.published, r.status,
-                 r.name, "\n".join(r.aliases), r.summary)
+                (key, nodes[r.node], r.feed, r.key, r.edition, r.modified, r.published, r.status,
+                 r.name, "\n".join(r.aliases), r.summary, spaced(f"{r.name} {r.summary}"))
                 for key, r in records.items()
             ],
         )  # fmt: skip
         db.execute(
-            f"""INSERT INTO record_text (rowid, name, aliases, summary)
-                SELECT id, name, aliases, summary FROM record WHERE id IN {EACH} ORDER BY id""",
+            f"""INSERT INTO record_text (rowid, {_TEXT_COLUMNS})
+                SELECT id, {_TEXT_COLUMNS} FROM record WHERE id IN {EACH} ORDER BY id""",
             [listed(records)],
         )
         catalogued = {key: r for key, r in records.items() if kind_of(r.node) not in ("vulnerability", "advisory")}
@@ -215,16 +216,16 @@ class Writer:
         if not records:
             return
         held = self._db.execute(
-            f"SELECT id, name, aliases, summary, node FROM record WHERE id IN {EACH} AND retired IS NULL ORDER BY id",
+            f"SELECT id, {_TEXT_COLUMNS}, node FROM record WHERE id IN {EACH} AND retired IS NULL ORDER BY id",
             [listed(records)],
         ).fetchall()
         self._db.executemany(
-            "INSERT INTO record_text (record_text, rowid, name, aliases, summary) VALUES ('delete', ?, ?, ?, ?)",
-            [row[:4] for row in held],
+            f"INSERT INTO record_text (record_text, rowid, {_TEXT_COLUMNS}) VALUES ('delete', ?, ?, ?, ?, ?)",
+            [row[:5] for row in held],
         )
         self._db.executemany(
             "DELETE FROM name WHERE key = ? AND node = ? AND record = ?",
-            [(n, node, key) for key, name, aliases, _, node in held for n in _name_keys(name, aliases)],
+            [(n, node, key) for key, name, aliases, _, _, node in held for n in _name_keys(name, aliases)],
         )
 
     def _replace_claims(self, records: list[int], claims: list[tuple[Any, ...]]) -> None:

@@ -34,6 +34,18 @@ class Exploitation(Value):
     forensic_triage: bool = False
 
 
+class Sighting(Value):
+    """Dated evidence about a flaw."""
+
+    kind: str
+    """One of exploited, exploit-published, scanner-template."""
+    source: str
+    date: str = ""
+    url: str = ""
+    verified: bool = True
+    """False for a repository that merely names the flaw."""
+
+
 class Ssvc(Value):
     exploitation: str = ""
     """One of none, poc, active."""
@@ -84,7 +96,7 @@ class Scope(Value):
     requires: list[list[Platform]] = []
     """Conditions on the rest of the system: one platform from every list."""
     by: str = ""
-    """Who states it: "" for the record's own publisher (NVD's analysts, an advisory's author), "cna" or "cisa"."""
+    """Who states it: "" for the record's own publisher (NVD's analysts, an advisory's author), "cna", "cisa" or "vendor"."""
     part: str = ""
     """CPE's a, o or h, where it is known."""
     release: str = ""
@@ -98,6 +110,7 @@ FACTS = {
     "cvss": Cvss,
     "rating": Rating,
     "exploited": Exploitation,
+    "sighting": Sighting,
     "ssvc": Ssvc,
     "references": list[Reference],
     "remedy": str,

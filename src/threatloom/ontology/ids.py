@@ -8,6 +8,7 @@ _PUBLISHED = re.compile(
     r"(?P<vulnerability>CVE-\d{4}-\d{4,})|(?P<weakness>CWE-\d+)|(?P<attack_pattern>CAPEC-\d+)"
     r"|(?P<technique>T\d{4}(?:\.\d{3})?)|(?P<tactic>TA\d{4})|(?P<actor>G\d{4})|(?P<malware>S\d{4})"
     r"|(?P<campaign>C\d{4})|(?P<mitigation>M\d{4})|(?P<detection>DET\d{4})|(?P<asset_type>A\d{4})"
+    r"|(?P<exploit>EDB-\d+|(?:MSF|NUCLEI|GITHUB):.+)"
     r"|(?P<package>pkg:[a-z0-9.+-]+/.+)"
 )
 _PLACEHOLDERS = frozenset({"", "-", "*", "n/a", "n\\/a", "n_a", "na", "unknown", "unspecified", "none", "[unknown]"})

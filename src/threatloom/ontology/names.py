@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"[^\W_]+[+#]*")
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _CORPORATE = frozenset(
     """ab ag and bv co com communications company corp corporation foundation gmbh group inc incorporated labs limited
     llc ltd networks org project sa se software systems team technologies technology the""".split()  # noqa: SIM905
@@ -70,6 +71,11 @@ _SAME_PRODUCT = {
 
 def words(name: str) -> list[str]:
     return _WORD.findall(name.casefold())
+
+
+def spaced(text: str) -> str:
+    """Text in a script without spaces, with each character made a word; "" for any other text."""
+    return _UNSPACED.sub(r" \g<0> ", text) if not text.isascii() and _UNSPACED.search(text) else ""
 
 
 def fold(name: str) -> str:

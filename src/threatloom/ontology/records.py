@@ -35,7 +35,7 @@ class Record(Item):
 
     feed: str
     node: str
-    """The id of the node that it describes, which is also its key within the feed."""
+    """The id of the node that it describes."""
     modified: str = ""
     """As `times.utc` writes it."""
     published: str = ""
@@ -54,6 +54,8 @@ class Record(Item):
     covers: list[str] = []
     """The parts of the feed, such as "npm" or "debian:12", that this record shows to be loaded."""
     edition: str = ""
+    key: str = ""
+    """Tells apart records that stand side by side for one node and feed: sightings, or two vendors' statements."""
 
 
 class Snapshot(Item):

@@ -4,6 +4,9 @@ from typing import Literal, NamedTuple
 
 Basis = Literal["stated", "extracted", "inferred"]
 
+ALIAS = "another id for the same flaw"
+"""The evidence of a `describes` edge whose head is not an advisory about its tail, but a second name for it."""
+
 
 class Kind(NamedTuple):
     stix: str
@@ -61,6 +64,7 @@ RELATIONS = {
     "does_not_affect": _relation(_FLAW, "product package", "related-to", "", "not affected by"),
     "has_weakness": _relation(_FLAW, "weakness", "related-to", "hasWeakness", "weakness of"),
     "has_attack_pattern": _relation(_FLAW, "attack_pattern", "related-to", "hasMeans", "attack pattern of"),
+    "has_technique": _relation(_FLAW, "technique", "related-to", "hasMeans", "technique of"),
     "describes": _relation(_FLAW, _FLAW, "related-to", "", "described by"),
     "made_by": _relation("product", "vendor", "related-to", "hasVendor", "makes"),
     "child_of": _relation(_CATALOGUED, _CATALOGUED, "related-to", "", "parent of"),

@@ -1,0 +1,3 @@
+"""Vendors' advisories and VEX documents in CSAF."""
+
+READERS = ()

@@ -1,0 +1,3 @@
+"""Other databases' names for flaws, actors and malware."""
+
+READERS = ()

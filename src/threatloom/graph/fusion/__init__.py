@@ -1,0 +1,1 @@
+"""Entity resolution: which nodes are one thing. Each resolver only proposes; claims keep their own ids."""
