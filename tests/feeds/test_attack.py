@@ -9,6 +9,7 @@ from catalogues import (
     assert_sound_or_refused,
     by_node,
     damaged,
+    document,
     edges,
     fact_of,
     quickly,
@@ -18,8 +19,10 @@ from catalogues import (
 )
 from threatloom.errors import InputError
 from threatloom.feeds import attack
+from threatloom.ontology.records import Record
 
-TIMES = {"created": "2098-01-02T03:04:05.000Z", "modified": "2098-06-01T00:00:00.000Z"}
+MITRE = "identity--c78cb6e5-0c4b-4611-8297-d1b8b55e40b5"
+TIMES = {"created_by_ref": MITRE, "created": "2098-01-02T03:04:05.000Z", "modified": "2098-06-01T00:00:00.000Z"}
 
 
 def stix(stix_type, public, **fields):
@@ -171,15 +174,27 @@ def test_a_broken_object_costs_only_itself(bad):
     "content",
     [
         bundle(stix("x-mitre-matrix", "ics-attack")),
-        bundle(technique("T9001", "plan", chain="mitre-pre-attack")),
-        bundle(technique("T9001", description="long " * 20_000), {"type": "indicator", "id": "indicator--1"}),
         bundle(*WORLD)[:-5],
     ],
-    ids=["empty", "another domain", "a report that shows itself late", "cut short"],
+    ids=["empty", "cut short"],
 )
 def test_what_would_wrongly_replace_the_catalogue_is_refused(content):
     with pytest.raises(InputError):
         read(attack, content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        bundle(technique("T9001", "plan", chain="mitre-pre-attack")),
+        bundle(technique("T9001", description="long " * 20_000), {"type": "indicator", "id": "indicator--1"}),
+        bundle(KNOCK, technique("T9002", created_by_ref="identity--another")),
+        bundle(KNOCK, technique("T9002", created_by_ref="")),
+    ],
+    ids=["another domain", "a report that shows itself late", "another author", "no author"],
+)
+def test_a_bundle_that_only_cites_the_catalogue_is_plain_stix(content):
+    assert {(type(item), item.feed) for item in attack.parse(document(content))} == {(Record, "stix")}
 
 
 def test_recognition_goes_by_content():

@@ -4,18 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-import msgspec
-from msgspec import Struct
-
-from threatloom.errors import InputError
-from threatloom.feeds.attack_objects import KINDS, StixObject, checked, plain
+from threatloom.feeds.attack_objects import ADVERSARIES, KINDS, Bundle, StixObject, checked, is_bundle, plain, timed
 from threatloom.feeds.catalogue import Details, details_of, require_entries
 from threatloom.feeds.decoding import convert_each, decode_file
+from threatloom.feeds.intel import stix
 from threatloom.files import Document
 from threatloom.ontology.facts import Reference
-from threatloom.ontology.ids import kind_of
 from threatloom.ontology.records import Broken, Claim, FeedItem, Record, Snapshot, edge, fact
-from threatloom.ontology.schema import RELATIONS
+from threatloom.ontology.schema import permits
 
 _DOMAINS = {
     "enterprise-attack": "enterprise",
@@ -29,32 +25,39 @@ _FRAMES = ("x-mitre-collection", "x-mitre-matrix")
 # Threat reports and Attack Flows quote ATT&CK's objects, and would replace the catalogue if taken for it.
 _FOREIGN = ("report", "indicator", "threat-actor", "observed-data", "sighting", "attack-flow", "attack-action")
 
-_OBJECTS = re.compile(rb'"objects"\s*:\s*\[')
 _MARK = re.compile(rb'"x[-_]mitre[-_]|"source_name"\s*:\s*"mitre-(?:mobile-|ics-)?attack"')
 _FOREIGN_ID = re.compile(f'"(?:{"|".join(_FOREIGN)})--'.encode())
 
 
-class _Bundle(Struct):
-    objects: list[msgspec.Raw]
-
-
 def recognises(head: bytes) -> bool:
-    is_bundle = b'"bundle' in head and head.lstrip().startswith(b"{") and _OBJECTS.search(head)
-    return bool(is_bundle and _MARK.search(head) and not _FOREIGN_ID.search(head))
+    return bool(is_bundle(head) and _MARK.search(head) and not _FOREIGN_ID.search(head))
 
 
 def parse(document: Document) -> Iterator[FeedItem]:
-    items = list(convert_each(decode_file(document, _Bundle).objects, StixObject, checked))
+    raws = decode_file(document, Bundle).objects
+    timed_items = list(convert_each(raws, StixObject, timed))
+    if not _is_mitres([item for item in timed_items if isinstance(item, StixObject)]):
+        yield from stix.read_objects(raws)  # its start alone could not tell
+        return
+    items = [item if isinstance(item, Broken) else checked(item) for item in timed_items]
     broken = [item for item in items if isinstance(item, Broken)]
     versions = sorted((item for item in items if isinstance(item, StixObject)), key=_version_order)
     objects = list({entry.id: entry for entry in versions}.values())
-    if foreign := next((entry for entry in objects if entry.type in _FOREIGN), None):
-        raise InputError(f"it is a STIX bundle that cites ATT&CK, not ATT&CK itself: it holds {foreign.id[:80]}")
     snapshots = [_Domain(name, members).snapshot() for name, members in _by_domain(objects).items()]
     snapshots = [snapshot for snapshot in snapshots if snapshot.records]
     require_entries(snapshots, broken, "object of ATT&CK Enterprise, Mobile or ICS")
     yield from broken
     yield from snapshots
+
+
+def _is_mitres(objects: list[StixObject]) -> bool:
+    """Whether this is ATT&CK or a piece of it, and not somebody's bundle that cites it."""
+    if any(entry.type in _FOREIGN for entry in objects) or not _by_domain(objects):
+        return False
+    if any(entry.type in _FRAMES and _stated_domains(entry) for entry in objects):
+        return True
+    content = [entry for entry in objects if entry.type not in ("identity", "marking-definition")]
+    return all(entry.is_mitres for entry in content)
 
 
 def _version_order(entry: StixObject) -> tuple[str, bool, str, str, str]:
@@ -121,8 +124,10 @@ class _Domain:
         analytics = [self._objects[key] for key in entry.x_mitre_analytic_refs if key in self._objects]
         analytics = [analytic for analytic in analytics if not analytic.status]
         claims = [*details_of(node, self._details(entry, analytics)), *self._edges(node, entry)]
-        if entry.home.url:
-            claims.append(fact(node, "references", [Reference(entry.home.url)]))
+        # The reports that a group or its software is known from help to tell it in other catalogues.
+        cited = entry.external_references if entry.type in ADVERSARIES else []
+        if urls := _given([entry.home.url, *(reference.url for reference in cited)]):
+            claims.append(fact(node, "references", [Reference(url) for url in urls]))
         aliases = dict.fromkeys(alias.strip() for alias in [*(entry.aliases or ()), *(entry.x_mitre_aliases or ())])
         return Record(
             self._feed,
@@ -134,6 +139,7 @@ class _Domain:
             claims=claims,
             aliases=[alias for alias in aliases if alias not in ("", entry.name.strip())],
             kind="tool" if entry.type == "tool" else "",
+            key=entry.id,  # MISP and other bundles refer to it by this
         )
 
     def _details(self, entry: StixObject, analytics: list[StixObject]) -> Details:
@@ -165,16 +171,10 @@ class _Domain:
             relation, tail = link.relationship_type.replace("-", "_"), self._node_of[link.target_ref]
             stated.append(edge(node, relation, tail, public=link.created[:10], evidence=plain(link.description)))
         earliest: dict[tuple[str, str | None], Claim] = {}
-        for claim in filter(_fits, stated):
-            earliest.setdefault((claim.relation, claim.tail), claim)
+        for claim in stated:
+            if claim.head != claim.tail and permits(claim.head, claim.relation, claim.tail or ""):
+                earliest.setdefault((claim.relation, claim.tail), claim)
         return list(earliest.values())
-
-
-def _fits(claim: Claim) -> bool:
-    relation = RELATIONS.get(claim.relation)
-    if relation is None or claim.head == claim.tail:
-        return False
-    return kind_of(claim.head) in relation.heads and kind_of(claim.tail or "") in relation.tails
 
 
 def _given(values: list[str]) -> list[str]:

@@ -2,9 +2,10 @@
 
 import re
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from threatloom.ontology.ids import kind_of
+from threatloom.ontology.records import Broken
 from threatloom.ontology.times import utc
 
 KINDS = {
@@ -19,10 +20,17 @@ KINDS = {
     "x-mitre-asset": "asset_type",
 }
 """The STIX types that become nodes."""
+ADVERSARIES = ("intrusion-set", "threat-actor", "malware", "tool", "campaign")
 
+_MITRE = "identity--c78cb6e5-0c4b-4611-8297-d1b8b55e40b5"
+_OBJECTS = re.compile(rb'"objects"\s*:\s*\[')
 _SOURCES = frozenset({"mitre-attack", "mitre-mobile-attack", "mitre-ics-attack"})
 _CITATION = re.compile(r"\(Citation:(?:[^()]|\([^()]*\))*\)")
 _LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s?https?:(?:[^()\s]|\([^()\s]*\))*\s?\)")
+
+
+class Bundle(Struct):
+    objects: list[Raw]
 
 
 class ExternalReference(Struct, gc=False):
@@ -44,6 +52,7 @@ class LogSource(Struct, gc=False):
 class StixObject(Struct, gc=False):
     type: str
     id: str
+    created_by_ref: str = ""
     created: str = ""
     modified: str = ""
     name: str = ""
@@ -75,6 +84,12 @@ class StixObject(Struct, gc=False):
         return "revoked" if self.revoked else "deprecated" if self.x_mitre_deprecated else ""
 
     @property
+    def is_mitres(self) -> bool:
+        if self.created_by_ref:
+            return self.created_by_ref == _MITRE
+        return bool(self.x_mitre_domains or self.x_mitre_version or self.type.startswith("x-mitre-"))
+
+    @property
     def home(self) -> ExternalReference:
         """The reference to the object's own page, which holds its public id."""
         own = (entry for entry in self.external_references if entry.source_name in _SOURCES and entry.external_id)
@@ -88,14 +103,23 @@ class StixObject(Struct, gc=False):
         return public if public and kind_of(public) == shaped_as else ""
 
 
-def checked(entry: StixObject) -> StixObject:
-    """Normalise an object's times. Raise ValueError if it should be a node and cannot be."""
+def is_bundle(head: bytes) -> bool:
+    return b'"bundle' in head and head.lstrip().startswith(b"{") and _OBJECTS.search(head) is not None
+
+
+def timed(entry: StixObject) -> StixObject:
+    """Normalise an object's times."""
     entry.created = utc(entry.created)
     entry.modified = utc(entry.modified) or entry.created
+    return entry
+
+
+def checked(entry: StixObject) -> StixObject | Broken:
+    """An object of ATT&CK is broken if it should be a node and cannot be."""
     if entry.type in KINDS and not entry.node and not entry.status:
         is_old_mitigation = entry.type == "course-of-action" and kind_of(entry.home.external_id) == "technique"
         if not is_old_mitigation:
-            raise ValueError(f"it has no ATT&CK id that fits a {KINDS[entry.type]}")
+            return Broken(entry.id[:80], f"it has no ATT&CK id that fits a {KINDS[entry.type]}")
     return entry
 
 

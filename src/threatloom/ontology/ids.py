@@ -9,8 +9,24 @@ _PUBLISHED = re.compile(
     r"|(?P<technique>T\d{4}(?:\.\d{3})?)|(?P<tactic>TA\d{4})|(?P<actor>G\d{4})|(?P<malware>S\d{4})"
     r"|(?P<campaign>C\d{4})|(?P<mitigation>M\d{4})|(?P<detection>DET\d{4})|(?P<asset_type>A\d{4})"
     r"|(?P<exploit>EDB-\d+|(?:MSF|NUCLEI|GITHUB):.+)"
+    r"|(?P<threat>MISP:.+)"
     r"|(?P<package>pkg:[a-z0-9.+-]+/.+)"
 )
+_STIX = re.compile(r"STIX:([a-z-]+?)--.+")
+_STIX_KINDS = {
+    "attack-pattern": "technique",
+    "campaign": "campaign",
+    "course-of-action": "mitigation",
+    "identity": "organization",
+    "indicator": "indicator",
+    "intrusion-set": "actor",
+    "location": "location",
+    "malware": "malware",
+    "report": "report",
+    "threat-actor": "actor",
+    "tool": "tool",
+    "vulnerability": "vulnerability",
+}
 _PLACEHOLDERS = frozenset({"", "-", "*", "n/a", "n\\/a", "n_a", "na", "unknown", "unspecified", "none", "[unknown]"})
 
 
@@ -46,18 +62,34 @@ def product_id(vendor: str, product: str) -> str | None:
     return f"{maker.replace(':', '_')}:{name}"
 
 
+def misp_id(uuid: str) -> str:
+    """MISP's links give a bare UUID, so this id cannot tell more than that its node is a `threat`."""
+    return f"MISP:{uuid.strip().lower()}"
+
+
+def stix_id(identifier: str) -> str | None:
+    """The id of a STIX object that no catalogue numbers; None for a type that makes no node."""
+    node_id = f"STIX:{identifier.strip().lower()}"
+    return node_id if _stix_kind(node_id) else None
+
+
+def _stix_kind(node_id: str) -> str | None:
+    found = _STIX.fullmatch(node_id)
+    return _STIX_KINDS.get(found[1]) if found else None
+
+
 @lru_cache(maxsize=100_000)
 def kind_of(node_id: str) -> str:
-    """The kind that an id's shape implies. ATT&CK's tools share malware's shape, and their record corrects it."""
+    """The kind that an id's shape implies. A record corrects it for ATT&CK's tools, MISP's entries and sectors."""
     if found := _PUBLISHED.fullmatch(node_id):
         return str(found.lastgroup)
     if node_id != node_id.lower():
-        return "advisory"
+        return _stix_kind(node_id) or "advisory"
     return "product" if ":" in node_id else "vendor"
 
 
 def spellings(text: str) -> list[str]:
     """The ids that a user may mean by `text`, whatever its letter case."""
     typed = text.strip()
-    prefix, dash, rest = typed.partition("-")
-    return list(dict.fromkeys([typed.upper(), prefix.upper() + dash + rest.lower(), typed, typed.lower()]))
+    prefixed = [prefix.upper() + mark + rest.lower() for prefix, mark, rest in map(typed.partition, "-:")]
+    return list(dict.fromkeys([typed.upper(), prefixed[0], typed, typed.lower(), prefixed[1]]))

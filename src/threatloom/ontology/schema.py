@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from threatloom.ontology.ids import kind_of
+
 Basis = Literal["stated", "extracted", "inferred"]
 
 ALIAS = "another id for the same flaw"
@@ -36,6 +38,8 @@ KINDS = {
     "actor": Kind("intrusion-set", "Attacker"),
     "malware": Kind("malware", "Malware"),
     "tool": Kind("tool", "Means"),
+    # A MISP entry that others link to, while its own cluster, which would give its kind, is not loaded.
+    "threat": Kind("x-threat", ""),
     "campaign": Kind("campaign", "Campaign"),
     "mitigation": Kind("course-of-action", "CourseOfAction"),
     "detection": Kind("x-mitre-detection-strategy", ""),
@@ -55,8 +59,9 @@ def _relation(heads: str, tails: str, stix: str, uco: str, inverse: str) -> Rela
 
 _FLAW = "vulnerability advisory"
 _CATALOGUED = "weakness attack_pattern"
-_ADVERSARY = "actor campaign malware tool"
+_ADVERSARY = "actor campaign malware tool threat"
 _REPLACEABLE = f"{_ADVERSARY} {_CATALOGUED} technique mitigation detection asset_type"
+_ANY = " ".join(KINDS)
 
 # One direction of each inverse pair is stored.
 RELATIONS = {
@@ -78,10 +83,30 @@ RELATIONS = {
     "maps_to": _relation("attack_pattern", "technique", "related-to", "", "mapped from"),
     "subtechnique_of": _relation("technique", "technique", "subtechnique-of", "", "has subtechnique"),
     "in_tactic": _relation("technique", "tactic", "related-to", "hasKillChainPhase", "has technique"),
-    "uses": _relation(_ADVERSARY, "technique malware tool", "uses", "hasMeans", "used by"),
-    "attributed_to": _relation("campaign", "actor", "attributed-to", "hasAttacker", "ran"),
-    "mitigates": _relation("mitigation", "technique", "mitigates", "", "mitigated by"),
+    "uses": _relation(_ADVERSARY, "technique attack_pattern malware tool threat", "uses", "hasMeans", "used by"),
+    "attributed_to": _relation("campaign actor", "actor organization", "attributed-to", "hasAttacker", "ran"),
+    "mitigates": _relation(
+        "mitigation", "technique attack_pattern vulnerability weakness malware tool", "mitigates", "", "mitigated by"
+    ),
     "detects": _relation("detection", "technique", "detects", "", "detected by"),
-    "targets": _relation("technique", "asset_type", "targets", "", "targeted by"),
+    "targets": _relation(
+        f"technique attack_pattern {_ADVERSARY}",
+        "asset_type organization sector location",
+        "targets",
+        "",
+        "targeted by",
+    ),
+    "indicates": _relation("indicator", f"technique attack_pattern {_ADVERSARY}", "indicates", "", "indicated by"),
+    "located_in": _relation(f"organization {_ADVERSARY}", "location", "located-at", "", "home of"),
+    "variant_of": _relation("malware tool threat", "malware tool threat", "variant-of", "", "has variant"),
+    "similar_to": _relation(_ANY, _ANY, "related-to", "", "similar to"),
+    "related_to": _relation(_ANY, _ANY, "related-to", "", "related to"),
+    "mentions": _relation("report", _ANY, "related-to", "", "mentioned in"),
     "revoked_by": _relation(_REPLACEABLE, _REPLACEABLE, "revoked-by", "", "replaces"),
 }
+
+
+def permits(head: str, relation: str, tail: str) -> bool:
+    """Whether an edge may join the nodes with these ids."""
+    declared = RELATIONS.get(relation)
+    return declared is not None and kind_of(head) in declared.heads and kind_of(tail) in declared.tails

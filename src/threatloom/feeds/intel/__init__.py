@@ -1,3 +1,5 @@
 """Other databases' names for flaws, actors and malware."""
 
-READERS = ()
+from threatloom.feeds.intel import cnvd, misp, stix
+
+READERS = (cnvd, misp, stix)

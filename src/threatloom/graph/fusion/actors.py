@@ -1,0 +1,126 @@
+"""One actor, campaign, malware or tool across ATT&CK, MISP and STIX bundles."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+
+from threatloom.graph.fusion.likeness import ENOUGH, Judge, Likeness
+from threatloom.graph.fusion.profiles import ATTACK, ATTACK_ID, Profile, read_profiles
+from threatloom.graph.fusion.proposal import Proposal
+from threatloom.ontology.ids import misp_id, stix_id
+
+# An entry goes into one from an earlier source, whose id users then see. Any other cluster comes after these.
+_PRECEDENCE = {ATTACK: 0, "misp-threat-actor": 1, "misp-malpedia": 2, "stix": 4}
+_ATTACK_PAGE = re.compile(r"attack\.mitre\.org/(?:wiki/)?\w+/([gsc]\d{4})\b")
+_NEAR = 0.85
+_CROSS_REFERENCE = 2.0
+_CLEAR_WIN = 2.0
+"""How many times the points of another entry that also fits."""
+
+
+def propose(db: sqlite3.Connection) -> Iterator[Proposal]:
+    if not db.execute("SELECT 1 FROM feed WHERE name = 'stix' OR name GLOB 'misp-*'").fetchone():
+        return
+    known_as = {proposal.node: proposal for proposal in _by_identifier(db)}
+    yield from known_as.values()
+    profiles = [profile for profile in read_profiles(db) if profile.id not in known_as]
+    settled = _Settled(profiles, {node: proposal.into for node, proposal in known_as.items()})
+    for profile in sorted(profiles, key=lambda p: (_PRECEDENCE.get(p.source, 3), p.source, p.id)):
+        proposal = None if profile.source == ATTACK else settled.match(profile)
+        settled.add(profile, proposal)
+        if proposal:
+            yield proposal
+
+
+def _by_identifier(db: sqlite3.Connection) -> Iterator[Proposal]:
+    """Links name an object of ATT&CK, or of another bundle, by its STIX id; MISP's give only the UUID in that."""
+    meant: dict[str, set[str]] = defaultdict(set)
+    for node, identifier in db.execute(
+        """SELECT key, part FROM node CROSS JOIN record ON record.node = node.id
+           WHERE node.kind NOT IN ('product', 'vendor', 'package', 'advisory', 'exploit') AND key NOT GLOB 'CVE-*'
+           AND retired IS NULL AND part GLOB '*--*' AND part NOT GLOB 'relationship--*' AND feed GLOB 'attack-*'
+           UNION SELECT key, part FROM record JOIN node ON node.id = record.node
+           WHERE EXISTS (SELECT 1 FROM feed WHERE name = 'stix')
+           AND feed = 'stix' AND retired IS NULL AND part != '' AND part NOT GLOB 'relationship--*'"""
+    ):
+        for other in filter(None, (stix_id(identifier), misp_id(identifier.partition("--")[2]))):
+            meant[other].add(node)
+    for (other,) in db.execute(
+        "SELECT key FROM node WHERE live AND (key GLOB 'MISP:*' OR key GLOB 'STIX:*') ORDER BY key"
+    ).fetchall():
+        if len(meant.get(other, ())) == 1:
+            (node,) = meant[other]
+            yield Proposal(other, node, 1.0, f"this is the STIX identifier of {node}")
+
+
+class _Settled:
+    """The entries that have had their turn, indexed for blocking."""
+
+    def __init__(self, profiles: list[Profile], known_as: dict[str, str]) -> None:
+        self._judge = Judge(profiles)
+        self._known_as = known_as
+        self._attack = {profile.id: profile for profile in profiles if profile.source == ATTACK}
+        self._into: dict[str, str] = {}
+        self._by_name: dict[tuple[str, str], list[Profile]] = defaultdict(list)
+        self._by_start: dict[tuple[str, str], list[Profile]] = defaultdict(list)
+
+    def add(self, profile: Profile, merged: Proposal | None) -> None:
+        # A merged entry lends only its own name to what it joined: its aliases would let matches chain.
+        for key in [profile.key] if merged else profile.names:
+            self._by_name[profile.family, key].append(profile)
+        if merged:
+            self._into[profile.id] = merged.into
+        else:
+            self._by_start[profile.family, profile.key[:4]].append(profile)
+
+    def match(self, profile: Profile) -> Proposal | None:
+        references = self._cross_references(profile)
+        fits: dict[str, Likeness] = {}
+        for other in self._candidates(profile, references):
+            points, reasons = self._judge.compare(profile, other)
+            if not profile.names.keys() & other.names.keys() and other.id in references:
+                points, reasons = points - 1.5, reasons[1:]
+            if stated := references.get(other.id):
+                points, reasons = points + _CROSS_REFERENCE * len(stated), [*stated, *reasons]
+            into = self._into.get(other.id, other.id)
+            if into != other.id:
+                reasons = [f"like {other.id}, which is {into}", *reasons]
+            if into not in fits or points > fits[into].points:
+                fits[into] = Likeness(points, reasons)
+        ranked = sorted(fits.items(), key=lambda fit: (-fit[1].points, fit[0]))
+        if not ranked or ranked[0][1].points < ENOUGH:
+            return None
+        (into, best), rival = ranked[0], ranked[1][1].points if len(ranked) > 1 else 0
+        if best.points < rival * _CLEAR_WIN if rival >= ENOUGH else best.points <= rival + 0.5:
+            return None
+        return Proposal(profile.id, into, round(min(0.99, 0.84 + 0.03 * best.points), 2), "; ".join(best.reasons))
+
+    def _candidates(self, profile: Profile, references: dict[str, list[str]]) -> list[Profile]:
+        from rapidfuzz.distance import Levenshtein
+
+        found = [self._attack[node] for node in references]
+        found += [other for key in profile.names for other in self._by_name.get((profile.family, key), ())]
+        found += [
+            other
+            for other in self._by_start.get((profile.family, profile.key[:4]), ())
+            # Names that differ in a number, as UNC2452 and UNC2453 do, are different on purpose.
+            if Levenshtein.normalized_similarity(profile.key, other.key) >= _NEAR
+            and re.findall(r"\d+", profile.key) == re.findall(r"\d+", other.key)
+        ]
+        # A cluster lists two things because it holds them to be two. STIX bundles have many authors.
+        return [other for other in dict.fromkeys(found) if other.source != profile.source or other.source == "stix"]
+
+    def _cross_references(self, profile: Profile) -> dict[str, list[str]]:
+        """The ways in which the entry points at each of ATT&CK's."""
+        ways = {
+            "gives {} as a synonym": {name for name in profile.names.values() if ATTACK_ID.fullmatch(name)},
+            "cites ATT&CK's page on {}": {m[1].upper() for page in profile.pages if (m := _ATTACK_PAGE.match(page))},
+            "is marked as similar to {}": {self._known_as.get(node, node) for node in profile.similar},
+        }
+        found: dict[str, list[str]] = {}
+        for wording, nodes in ways.items():
+            for node in sorted(nodes):
+                if node in self._attack and self._attack[node].family == profile.family:
+                    found.setdefault(node, []).append(wording.format(node))
+        return found
