@@ -14,13 +14,17 @@ from email.message import Message
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from uuid import NAMESPACE_URL, uuid5
 
 from threatloom.feeds.live import addresses
+from threatloom.feeds.live.attack_mappings import KNOWN_RELEASE
+from threatloom.feeds.live.csaf import PROVIDERS
+from threatloom.feeds.live.misp import CLUSTERS
 from threatloom.feeds.live.osv import DEFAULT_ECOSYSTEMS
 from threatloom.ontology.times import stamp
 
 ERROR_PAGE = b"<!DOCTYPE html>\n<html><body>We will be back shortly.</body></html>"
-PATHS = {
+CORE_PATHS = {
     "THREATLOOM_NVD_API_URL": "/nvd/api",
     "THREATLOOM_NVD_FEEDS_URL": "/nvd",
     "THREATLOOM_CVE_LATEST_URL": "/cve/latest",
@@ -33,6 +37,19 @@ PATHS = {
     "THREATLOOM_ATTACK_URL": "/attack",
     "THREATLOOM_OSV_URL": "/osv",
 }
+PATHS = CORE_PATHS | {
+    "THREATLOOM_EUKEV_URL": "/eukev.json",
+    "THREATLOOM_VULNCHECK_URL": "/vulncheck/backup",
+    "THREATLOOM_EXPLOITDB_URL": "/files_exploits.csv",
+    "THREATLOOM_METASPLOIT_URL": "/modules_metadata_base.json",
+    "THREATLOOM_NUCLEI_URL": "/cves.json",
+    "THREATLOOM_POC_IN_GITHUB_URL": "/master.zip",
+    "THREATLOOM_ATTACK_MAPPINGS_URL": "/ctid",
+    "THREATLOOM_ATTACK_MAPPINGS_TREE_URL": "/ctid/tree",
+    "THREATLOOM_MISP_URL": "/misp",
+    **{f"THREATLOOM_CSAF_{name.upper()}_URL": f"/csaf/{name}/provider-metadata.json" for name in PROVIDERS},
+}
+VULNCHECK_KEY = "vulncheck_0123secret"
 
 
 class Clock:
@@ -112,7 +129,8 @@ class FeedServer:
         for variable in addresses.DEFAULTS:
             monkeypatch.setenv(variable, self.url + PATHS[variable])
             monkeypatch.setitem(addresses.DEFAULTS, variable, self.url + PATHS[variable])
-        monkeypatch.delenv("NVD_API_KEY", raising=False)
+        for variable in ("NVD_API_KEY", "VULNCHECK_API_KEY"):
+            monkeypatch.delenv(variable, raising=False)
         monkeypatch.setenv("no_proxy", "*")
         self.clock.install(monkeypatch)
 
@@ -168,8 +186,46 @@ class FeedServer:
         lines = sorted((f"{stamp(time)}456789Z,{name}\n" for name, time in modified.items()), reverse=True)
         self.put(f"/osv/{ecosystem}/modified_id.csv", "".join(lines).encode())
 
+    def put_csaf_provider(self, folder, *distributions):
+        url = f"{self.url}{folder}/provider-metadata.json"
+        metadata = {"canonical_url": url, "metadata_version": "2.0", "distributions": distributions}
+        self.put(f"{folder}/provider-metadata.json", _json(metadata | {"role": "csaf_trusted_provider"}))
+
+    def put_csaf(self, folder, updated, algorithm="sha512"):
+        """Publish documents, listed both in feed.json and in changes.csv. `updated` maps each one's id to its time."""
+        entries, changes = [], []
+        for name, time in updated.items():
+            path, body = f"2026/{name.lower()}.json", csaf_document(name, time)
+            url = f"{self.url}{folder}/{path}"
+            links = [{"rel": "self", "href": url}, {"rel": "signature", "href": f"{url}.asc"}]
+            self.put(f"{folder}/{path}", body)
+            if algorithm:
+                checksum = hashlib.new(algorithm, body).hexdigest()
+                self.put(f"{folder}/{path}.{algorithm}", f"{checksum}  {name.lower()}.json\n".encode())
+                links.append({"rel": "hash", "href": f"{url}.{algorithm}"})
+            entries.append({"id": name, "updated": f"{stamp(time)}Z", "link": links, "content": {"src": url}})
+            changes.append(f'"{path}","{time.isoformat()}"\r\n')
+        self.put(f"{folder}/feed.json", _json({"feed": {"id": "acme", "entry": entries}}))
+        self.put(f"{folder}/changes.csv", "".join(changes).encode())
+
+    def put_vulncheck(self, cve="CVE-2026-0001", store=None):
+        """Publish an archive, here or on `store`, and answer VULNCHECK_KEY with a signed link to it."""
+        store, archive = store or self, vulncheck_archive(cve)
+        store.put("/vulncheck/kev.zip", archive)
+        link = {"url": f"{store.url}/vulncheck/kev.zip?signature=s1gned", "sha256": hashlib.sha256(archive).hexdigest()}
+        self.put("/vulncheck/backup", _json({"_meta": {"index": "vulncheck-kev"}, "data": [link]}))
+        self.rules["/vulncheck/backup"] = lambda request: (
+            None if request.headers["Authorization"] == f"Bearer {VULNCHECK_KEY}" else Reply(401)
+        )
+
+    def put_attack_mappings(self, paths=KNOWN_RELEASE):
+        for path in paths:
+            self.put(f"/ctid/{path}", attack_mappings(path.split("/")[-2]))
+        tree = [{"path": path, "type": "blob"} for path in ("README.md", *paths)]
+        self.put("/ctid/tree", _json({"tree": tree, "truncated": False}))
+
     def put_everything(self):
-        """All eight feeds, each with a record or two."""
+        """Every feed, each with a record or two."""
         now = self.clock.now()
         self.put("/kev.json", kev_catalogue(now))
         self.put("/kev-mirror.json", kev_catalogue(now))
@@ -183,6 +239,15 @@ class FeedServer:
         self.put_cve_hour()
         for number, ecosystem in enumerate(DEFAULT_ECOSYSTEMS):
             self.put_osv(ecosystem, {f"OSV-2026-{number}": now - timedelta(days=1)})
+        self.put_attack_mappings()
+        self.put_vulncheck()
+        for path, body in EXPLOITATION.items():
+            self.put(path, body)
+        for cluster in CLUSTERS:
+            self.put(f"/misp/{cluster}.json", misp_cluster(cluster))
+        for provider in PROVIDERS:
+            self.put_csaf_provider(f"/csaf/{provider}", rolie(f"{self.url}/csaf/{provider}/feed.json"))
+            self.put_csaf(f"/csaf/{provider}", {f"{provider.upper()}-1": now - timedelta(days=1)})
 
     def answer(self, request):
         """The reply, and how many bytes of it to send."""
@@ -339,6 +404,71 @@ def attack_bundle(domain, technique):
     objects = [collection | common | {"name": f"{domain.title()} ATT&CK"}, pattern | common]
     return _json({"type": "bundle", "id": "bundle--1", "objects": objects})
 
+
+def rolie(url, label="WHITE"):
+    return {"rolie": {"feeds": [{"tlp_label": label, "url": url}]}}
+
+
+def csaf_document(name, released, label="WHITE"):
+    time = f"{stamp(released)}Z"
+    dates = {"initial_release_date": time, "current_release_date": time}
+    history = [{"date": time, "number": "1", "summary": "First."}]
+    header = {
+        "category": "csaf_security_advisory",
+        "csaf_version": "2.0",
+        "publisher": {"category": "vendor", "name": "Acme", "namespace": "https://acme.example"},
+        "title": "A flaw in Acme Gate",
+        "tracking": {"id": name, "status": "final", "version": "1", "revision_history": history} | dates,
+    }
+    if label:
+        header["distribution"] = {"tlp": {"label": label}}
+    branch = {"category": "product_version", "name": "1.0", "product": {"name": "Acme Gate 1.0", "product_id": "1"}}
+    for category, title in (("product_name", "Gate"), ("vendor", "Acme")):
+        branch = {"category": category, "name": title, "branches": [branch]}
+    flaw = {"cve": "CVE-2026-0001", "product_status": {"known_affected": ["1"]}}
+    return _json({"document": header, "product_tree": {"branches": [branch]}, "vulnerabilities": [flaw]})
+
+
+def misp_cluster(cluster):
+    value = {"uuid": str(uuid5(NAMESPACE_URL, cluster)), "value": f"Otter of {cluster}", "meta": {"synonyms": []}}
+    category = "actor" if cluster in ("threat-actor", "microsoft-activity-group") else "tool"
+    header = {"authors": ["Acme"], "category": category, "description": "Names.", "name": cluster, "source": "Acme"}
+    return _json(header | {"type": cluster, "uuid": str(uuid5(NAMESPACE_URL, "")), "values": [value], "version": 1})
+
+
+def attack_mappings(domain):
+    framework = {"mapping_framework": "kev", "mapping_framework_version": "07/28/2025", "last_update": "07/28/2025"}
+    metadata = {"mapping_version": "", "technology_domain": domain, "attack_version": "16.1"} | framework
+    cve, technique = ("CVE-2026-0001", "T9001") if domain == "enterprise" else ("CVE-2026-0002", "T9002")
+    mapping = {"capability_id": cve, "mapping_type": "exploitation_technique", "attack_object_id": technique}
+    return _json({"metadata": metadata, "mapping_objects": [mapping | {"status": "complete"}]})
+
+
+def vulncheck_archive(cve):
+    added = {"date_added": "2026-10-01T00:00:00Z"}
+    evidence = {"vulncheck_xdb": [], "vulncheck_reported_exploitation": [{"url": "https://acme.example/a"} | added]}
+    entry = {"vendorProject": "Acme", "product": "Gate", "cve": [cve]} | evidence | added
+    return zipped({"vulncheck_known_exploited_vulnerabilities.json": _json([entry])})
+
+
+EXPLOITATION = {
+    "/eukev.json": b"""[{"cveID": "CVE-2026-0001", "euvdID": "EUVD-2026-1", "vendorProject": "Acme", "product": "Gate",
+"dateReported": "2026/10/01", "originSource": "CNW", "exploitationType": ["unknown"]}]""",
+    "/files_exploits.csv": b"id,file,description,date_published,author,type,platform,port,date_added,date_updated,"
+    b"verified,codes,tags,aliases,screenshot_url,application_url,source_url\n"
+    b"1,exploits/1.txt,Acme Gate,2026-10-01,Kim,remote,linux,,2026-10-01,2026-10-01,1,CVE-2026-0001,,,,,\n",
+    "/modules_metadata_base.json": b"""{"exploit_linux/http/gate": {"name": "Acme Gate", "rank": 600, "type": "exploit",
+"fullname": "exploit/linux/http/gate", "references": ["CVE-2026-0001"], "mod_time": "2026-10-01 00:00:00 +0000"}}""",
+    "/cves.json": b'{"ID":"CVE-2026-0001","Info":{"Name":"Acme Gate","Severity":"high"},"file_path":"gate.yaml"}\n',
+    "/master.zip": zipped(
+        {
+            "PoC-in-GitHub-master/2026/CVE-2026-0001.json": b"""[{"id": 1, "name": "CVE-2026-0001",
+"full_name": "kim/CVE-2026-0001", "owner": {"login": "kim"}, "html_url": "https://github.example/kim/CVE-2026-0001",
+"description": null, "fork": false, "created_at": "2026-10-01T00:00:00Z", "updated_at": "2026-10-01T00:00:00Z",
+"pushed_at": "2026-10-01T00:00:00Z", "stargazers_count": 1, "forks_count": 0}]"""
+        }
+    ),
+}
 
 CWE = b"""<?xml version="1.0"?>
 <Weakness_Catalog xmlns="http://cwe.mitre.org/cwe-8" Name="CWE" Version="5.0" Date="2026-10-28"><Weaknesses>

@@ -6,6 +6,7 @@ from feedserver import ERROR_PAGE, Reply
 from threatloom.errors import InputError
 from threatloom.feeds.live import FEEDS
 from threatloom.feeds.live.addresses import DEFAULTS, address
+from threatloom.feeds.live.registry import OPT_IN
 
 CATALOGUES = ["kev", "epss", "cwe", "capec", "attack-enterprise", "attack-mobile", "attack-ics"]
 
@@ -17,7 +18,8 @@ def published(server):
 
 def test_every_feed_is_synced_small_ones_first(sink, sync, downloads):
     assert sync() == {}
-    assert [feed for feed in sink.current if not feed.startswith("osv:")] == [*CATALOGUES, "nvd", "cve"]
+    current = [feed for feed in sink.current if not feed.startswith(("osv:", "misp-"))]
+    assert current == [*CATALOGUES, "attack-mappings", "exploitdb", "metasploit", "nuclei", "nvd", "cve", "csaf"]
     assert not list(downloads.iterdir())
 
 
@@ -27,7 +29,21 @@ def test_unchanged_feeds_are_current_without_being_loaded(sink, sync):
     assert (sink.loaded, sink.current) == ([], CATALOGUES)
 
 
-@pytest.mark.parametrize(("name", "hint"), [("nist", "kev, epss"), ("osv:pip", "npm, PyPI"), ("osv:", "npm")])
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("nist", "kev, epss"),
+        ("osv:pip", "npm, PyPI"),
+        ("osv:", "npm"),
+        ("no-nist", "kev, epss"),
+        ("misp:sector", "threat-actor"),
+        ("csaf:acme", "cisa, redhat"),
+        ("csaf:", "cisa"),
+        ("csaf:ftp://acme.example", "not an http"),
+        ("no-csaf:acme.example", "does not follow"),
+        ("cnvd", "--from"),
+    ],
+)
 def test_an_unknown_name_is_refused_before_any_request(server, sync, name, hint):
     with pytest.raises(InputError, match=hint):
         sync("kev", name)
@@ -50,7 +66,7 @@ def test_an_unreachable_host_is_given_up_at_once(stopped_server, clock, sync, mo
     for variable in DEFAULTS:
         monkeypatch.setenv(variable, stopped_server.url)
     failures = sync()
-    assert list(failures) == list(FEEDS)
+    assert list(failures) == [feed for feed in FEEDS if feed not in OPT_IN]
     assert all("cannot reach 127.0.0.1" in reason and len(reason) < 400 for reason in failures.values())
     assert clock.sleeps == [1]
 
@@ -87,6 +103,55 @@ def test_a_kev_address_of_ones_own_never_falls_back_on_the_public_mirror(server,
     server.script["/kev.json"] = [Reply(403)]
     assert "403" in sync("kev")["kev"]
     assert not server.asked("/kev-mirror.json")
+
+
+@pytest.mark.parametrize("feed", ["eukev", "exploitdb", "metasploit", "nuclei", "poc-in-github"])
+def test_an_index_is_one_request_and_is_loaded_once(server, sink, sync, feed):
+    assert sync(feed) == {}
+    assert (len(server.requests), len(sink.loaded), sink.current) == (1, 1, [feed])
+    assert sync(feed) == {}
+    assert (sink.loaded, sink.current) == ([], [feed])
+
+
+def test_a_missing_galaxy_does_not_stop_the_others(server, sink, sync):
+    del server.files["/misp/threat-actor.json"]
+    assert sync("misp")["misp"].startswith("threat-actor: ")
+    assert len(sink.loaded) == len(sink.current) == 8
+
+
+def test_the_newest_mappings_of_each_domain_are_found(server, sink, sync):
+    releases = [
+        ("9.0", "12.30.2025", "enterprise"),
+        ("17.1", "01.05.2026", "enterprise"),
+        ("9.0", "01.05.2026", "enterprise"),
+        ("9.0", "12.30.2025", "mobile"),
+    ]
+    server.put_attack_mappings(
+        [
+            f"mappings/kev/attack-{v}/kev-{day}/{domain}/kev-{day}_attack-{v}-{domain}.json"
+            for v, day, domain in releases
+        ]
+    )
+    assert sync("attack-mappings") == {}
+    assert sink.names() == ["kev-01.05.2026_attack-17.1-enterprise.json", "kev-12.30.2025_attack-9.0-mobile.json"]
+
+
+@pytest.mark.parametrize("reply", [Reply(403), Reply(200, b'{"tree": []}')])
+def test_without_a_listing_the_known_mappings_are_loaded_but_not_called_current(server, sink, sync, reply):
+    server.script["/ctid/tree"] = [reply]
+    assert sync("attack-mappings") == {}
+    assert (len(sink.loaded), sink.current, len(sink.warnings)) == (2, [], 1)
+
+
+def test_mappings_of_ones_own_are_never_looked_up_in_the_public_listing(server, sink, sync, monkeypatch):
+    monkeypatch.delenv("THREATLOOM_ATTACK_MAPPINGS_TREE_URL")
+    assert sync("attack-mappings") == {}
+    assert (len(sink.loaded), server.asked("/tree")) == (2, [])
+
+
+def test_every_feed_has_its_terms_documented():
+    page = (Path(__file__).parents[2] / "docs" / "feeds.md").read_text()
+    assert [feed for feed in FEEDS if f"`{feed}`" not in page] == []
 
 
 def test_every_setting_is_documented():

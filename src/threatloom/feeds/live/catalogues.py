@@ -1,13 +1,13 @@
 """The feeds that are published whole, one file each."""
 
 from threatloom.errors import DownloadError
-from threatloom.feeds.live.addresses import address, is_overridden
+from threatloom.feeds.live.addresses import address, is_overridden, variable_of
 from threatloom.feeds.live.downloader import Downloader
 from threatloom.feeds.live.failures import FAULTS, Failures
 
 
 def sync_file(downloader: Downloader, feed: str) -> None:
-    downloader.update(address(f"THREATLOOM_{feed.upper()}_URL"), feed)
+    downloader.update(address(variable_of(feed)), feed)
     downloader.sink.mark_current(feed)
 
 

@@ -1,6 +1,7 @@
 """HTTP requests: redirects, credentials, and how long to keep trying."""
 
 from base64 import b64encode
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -10,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 import httpx
+import msgspec
 from httpx import URL, Response
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
@@ -40,6 +42,10 @@ class RefusedError(DownloadError):
         self.status = status
 
 
+class MisshapenError(DownloadError):
+    """An answer that is not what was asked for, such as an error page."""
+
+
 class PassingError(DownloadError):
     """A failure that may be over by the next attempt."""
 
@@ -56,6 +62,8 @@ class Terms:
     """Headers that no other host may see."""
     wait_turn: Callable[[], None] = lambda: None
     busy: frozenset[int] = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+    check_address: Callable[[URL], None] = lambda _: None
+    """Raises for an address that may not be asked, be it the first or one that a redirect leads to."""
 
 
 NO_TERMS = Terms()
@@ -74,9 +82,12 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def read(self, url: URL) -> bytes:
+    def read(self, url: URL, terms: Terms = NO_TERMS) -> bytes:
         """A small file, whole."""
-        return self.get(url, lambda response: b"".join(body(response, MAX_READ_BYTES)))
+        return self.get(url, lambda response: b"".join(body(response, MAX_READ_BYTES)), terms=terms)
+
+    def read_json(self, url: URL, shape: type[T], what: str, terms: Terms = NO_TERMS) -> T:
+        return decode(self.read(url, terms), shape, f"{public(url)} does not describe {what}")
 
     def get(
         self,
@@ -136,6 +147,7 @@ class Client:
             secrets["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
         target = url
         for _ in range(MAX_REDIRECTS + 1):
+            terms.check_address(target)
             sent = headers | secrets if is_same_host(url, target) else headers
             # httpx logs each address in full, so the password travels only as a header
             request = self._http.build_request("GET", target.copy_with(userinfo=b""), headers=sent)
@@ -160,6 +172,13 @@ def body(response: Response, limit: int, held: int = 0) -> Iterator[bytes]:
         yield chunk
 
 
+def decode(content: bytes, shape: type[T], fault: str) -> T:
+    try:
+        return msgspec.json.decode(content.removeprefix(BOM_UTF8), type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise MisshapenError(f"{fault}: {error}") from error
+
+
 def http_date(text: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(text)
@@ -179,7 +198,7 @@ def _check(url: URL, response: Response, terms: Terms) -> None:
     message = f"{public(url)} answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if reason := response.headers.get("message"):  # the only place where NVD says what was wrong
         for secret in terms.secrets.values():
-            reason = reason.replace(secret, "***")
+            reason = reason.replace(secret.removeprefix("Bearer "), "***")
         message += f": {reason}"
     if status not in terms.busy:
         raise RefusedError(message, status)

@@ -9,7 +9,7 @@ import msgspec
 from httpx import URL
 
 from threatloom.errors import DownloadError
-from threatloom.feeds.live.addresses import address, public
+from threatloom.feeds.live.addresses import address
 from threatloom.feeds.live.client import RefusedError
 from threatloom.feeds.live.downloader import Download, Downloader
 
@@ -36,7 +36,7 @@ class _Release(msgspec.Struct):
 
 def sync_cve_list(downloader: Downloader) -> None:
     sink = downloader.sink
-    release = _latest(downloader)
+    release = downloader.client.read_json(address("THREATLOOM_CVE_LATEST_URL"), _Release, "a release")
     today = _day_in(release.tag_name)
     day_is_over = release.tag_name.endswith("_at_end_of_day")
     until = today + _DAY if day_is_over else today
@@ -55,14 +55,6 @@ def sync_cve_list(downloader: Downloader) -> None:
         sink.warn(f"cve: release {release.tag_name} lacks the day's changes; a later sync will fetch them")
     else:
         sink.mark_current("cve")
-
-
-def _latest(downloader: Downloader) -> _Release:
-    url = address("THREATLOOM_CVE_LATEST_URL")
-    try:
-        return msgspec.json.decode(downloader.client.read(url), type=_Release)
-    except msgspec.DecodeError as error:
-        raise DownloadError(f"{public(url)} does not describe a release: {error}") from error
 
 
 def _load_baseline(downloader: Downloader, release: _Release) -> date:

@@ -1,6 +1,5 @@
 """Bringing a file to the disk and into the graph, unless the graph already has it."""
 
-import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from httpx import URL, Headers, Response
 
 from threatloom.errors import DownloadError
-from threatloom.feeds.live.addresses import public
+from threatloom.feeds.live.addresses import digest, public
 from threatloom.feeds.live.client import NO_TERMS, Client, PassingError, RefusedError, Terms
 from threatloom.feeds.live.resuming import Partial, validators
 from threatloom.feeds.live.sink import Sink
@@ -44,10 +43,10 @@ class Downloader:
             yield download
 
     @contextmanager
-    def fetch_changed(self, url: URL, label: str) -> Iterator[Download | None]:
+    def fetch_changed(self, url: URL, label: str, terms: Terms = NO_TERMS) -> Iterator[Download | None]:
         """Like `fetch`, but None if the file is as it was when `remember` was last called for it."""
         known = json.loads(self.sink.cursor(_cursor(url)) or "{}")
-        response = self._transfer(url, label, NO_TERMS, known.get(__version__, {}))
+        response = self._transfer(url, label, terms, known.get(__version__, {}))
         with self._holding(url, response) as download:
             yield None if response.status_code == 304 else download
 
@@ -69,7 +68,7 @@ class Downloader:
         return self._partial(url).offset() > 0
 
     def _partial(self, url: URL) -> Partial:
-        return Partial(self.folder / _digest(url))
+        return Partial(self.folder / digest(url))
 
     def _transfer(self, url: URL, label: str, terms: Terms, conditions: dict[str, str]) -> Response:
         partial = self._partial(url)
@@ -116,9 +115,5 @@ def open_downloader(sink: Sink, folder: Path) -> Iterator[Downloader]:
         yield Downloader(sink, folder, client)
 
 
-def _digest(url: URL) -> str:
-    return hashlib.sha256(str(url.copy_with(userinfo=b"")).encode()).hexdigest()[:32]
-
-
 def _cursor(url: URL) -> str:
-    return f"file:{_digest(url)}"
+    return f"file:{digest(url)}"

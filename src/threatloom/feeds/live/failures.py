@@ -23,13 +23,15 @@ class Failures:
             self.reasons[part] = str(error)
 
     def raise_any(self) -> None:
-        """Raise one DownloadError for them all, naming together the parts that failed for the same reason."""
+        if self.reasons:
+            raise DownloadError(self.summary())
+
+    def summary(self) -> str:
+        """One line for them all, naming together the parts that failed for the same reason."""
         parts: dict[str, list[str]] = {}
         for part, reason in self.reasons.items():
             parts.setdefault(reason, []).append(part)
-        if parts:
-            lines = [f"{_some(names, ', ')}: {reason}" for reason, names in parts.items()]
-            raise DownloadError(_some(lines, "; "))
+        return _some([f"{_some(names, ', ')}: {reason}" for reason, names in parts.items()], "; ")
 
 
 def _some(items: list[str], separator: str) -> str:

@@ -1,14 +1,13 @@
 """NVD's API: the records changed in a span of time, page by page, within its rate limit."""
 
-import os
 from collections import deque
 from datetime import datetime, timedelta
 
 import msgspec
 
-from threatloom.errors import DownloadError, InputError
+from threatloom.errors import DownloadError
 from threatloom.feeds.live import clock
-from threatloom.feeds.live.addresses import address
+from threatloom.feeds.live.addresses import address, api_key
 from threatloom.feeds.live.client import NO_TERMS, Terms
 from threatloom.feeds.live.downloader import Downloader
 from threatloom.ontology.times import stamp
@@ -40,9 +39,7 @@ class _Page(msgspec.Struct, rename="camel"):
 class NvdApi:
     def __init__(self, downloader: Downloader) -> None:
         self._downloader = downloader
-        key = os.environ.get("NVD_API_KEY", "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise InputError("NVD_API_KEY holds characters that no key has; copy the key again, or unset it")
+        key = api_key("NVD_API_KEY")
         self._requests: deque[datetime] = deque(maxlen=50 if key else 5)
         self._terms = Terms({"apiKey": key} if key else {}, self._wait_turn, NO_TERMS.busy | {403})
         self.has_answered = False

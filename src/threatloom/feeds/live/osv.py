@@ -1,8 +1,6 @@
 """OSV, one ecosystem at a time: its whole archive first, then the records that have changed."""
 
-import zipfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 
@@ -12,7 +10,9 @@ from httpx import URL
 from threatloom.errors import DownloadError
 from threatloom.feeds.live import clock
 from threatloom.feeds.live.addresses import address, public
-from threatloom.feeds.live.client import Client, RefusedError, http_date
+from threatloom.feeds.live.batches import Member, load_batch
+from threatloom.feeds.live.choices import is_wanted
+from threatloom.feeds.live.client import Client, RefusedError, decode, http_date
 from threatloom.feeds.live.downloader import Download, Downloader
 from threatloom.feeds.live.failures import Failures
 from threatloom.ontology.ecosystems import part_of
@@ -29,10 +29,10 @@ OTHER_ECOSYSTEMS = (
     "VSCode",
 )
 # fmt: on
+ECOSYSTEMS = (*DEFAULT_ECOSYSTEMS, *OTHER_ECOSYSTEMS)
 
 MAX_SINGLE_RECORDS = 1000
 """When more have changed, the archive is fetched instead."""
-CONNECTIONS = 8
 EXPORT_TIME = timedelta(hours=1)
 """An archive may lack what changed while it was being written."""
 
@@ -42,12 +42,13 @@ class _Record(msgspec.Struct):
 
 
 def sync_osv(downloader: Downloader) -> None:
-    """The default ecosystems, and any other that this graph has been synced with."""
-    added = [name for name in OTHER_ECOSYSTEMS if downloader.sink.cursor(_cursor(name))]
-    failures = Failures()
-    for ecosystem in (*DEFAULT_ECOSYSTEMS, *added):
-        with failures.of(ecosystem):
-            sync_ecosystem(downloader, ecosystem)
+    """The default ecosystems, and any other that this graph has been synced with, unless they were stopped."""
+    sink, failures = downloader.sink, Failures()
+    for ecosystem in ECOSYSTEMS:
+        by_default = ecosystem in DEFAULT_ECOSYSTEMS or bool(sink.cursor(_cursor(ecosystem)))
+        if is_wanted(sink, f"osv:{ecosystem}", by_default=by_default):
+            with failures.of(ecosystem):
+                sync_ecosystem(downloader, ecosystem)
     failures.raise_any()
 
 
@@ -102,30 +103,20 @@ def _changes(download: Download, since: str) -> dict[str, str]:
 
 
 def _load_records(downloader: Downloader, ecosystem: str, ids: Sequence[str]) -> None:
-    """Pack the records as one archive, which the graph takes in one transaction."""
-    batch = downloader.folder / "osv-changes.part"
-    try:
-        with zipfile.ZipFile(batch, "w") as archive, ThreadPoolExecutor(CONNECTIONS) as pool:
-            contents = pool.map(partial(_record, downloader.client, ecosystem), ids)
-            try:
-                for done, (record, content) in enumerate(zip(ids, contents, strict=True), 1):
-                    archive.writestr(f"{record}.json", content)
-                    downloader.sink.progress(f"osv {ecosystem} changes", done, len(ids))
-            finally:
-                pool.shutdown(cancel_futures=True)
-        downloader.sink.load(batch, public(_url(ecosystem)))
-    finally:
-        batch.unlink(missing_ok=True)
+    load_batch(
+        downloader,
+        public(_url(ecosystem)),
+        ids,
+        partial(_record, downloader.client, ecosystem),
+        lambda done: downloader.sink.progress(f"osv {ecosystem} changes", done, len(ids)),
+    )
 
 
-def _record(client: Client, ecosystem: str, record: str) -> bytes:
+def _record(client: Client, ecosystem: str, record: str) -> Member:
     url = _url(ecosystem, f"{record}.json")
     content = client.read(url)
-    try:  # inside an archive, an error page would pass for a file of an unknown kind and be skipped
-        msgspec.json.decode(content, type=_Record)
-    except msgspec.DecodeError as error:
-        raise DownloadError(f"{public(url)} is not an OSV record: {error}") from error
-    return content
+    decode(content, _Record, f"{public(url)} is not an OSV record")
+    return Member(f"{record}.json", content)
 
 
 def _url(*below: str) -> URL:
