@@ -1,14 +1,22 @@
 """A CVSS vector for a flaw that has none, voted by its nearest scored neighbours."""
 
 import sqlite3
-from collections import Counter
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from math import exp
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from threatloom.graph.sql import EACH, listed
-from threatloom.infer.profiles import METRICS, read_profiles
-from threatloom.ontology.cvss import read_cvss, severity
+from threatloom.infer.neighbours import Neighbour, Neighbourhood
+from threatloom.infer.profiles import read_profiles
+from threatloom.infer.vectors import base_score, vector_text
+from threatloom.ontology.cvss import severity
+
+MIN_NEIGHBOURS = 3
+SHARPNESS = 3
+"""A vote weighs its neighbour's similarity to this power."""
 
 
 class Estimate(Struct):
@@ -18,23 +26,78 @@ class Estimate(Struct):
     confidence: float
     """The chance that `severity` is the band of the score that the flaw will be given."""
     neighbours: list[str]
+    """The flaws that voted, nearest first."""
     basis: str = "inferred"
     method: str = "knn"
 
 
+class Support(NamedTuple):
+    """What confidence is worked out from."""
+
+    constant: float
+    agreement: float
+    """The share of the votes that is for the estimate's severity band."""
+    similarity: float
+    """That of the nearest neighbour."""
+    both: float
+    """Their product: agreement says more among close neighbours."""
+
+
+CALIBRATION = Support(constant=-0.74, agreement=1.05, similarity=-2.96, both=6.35)
+"""A logistic regression's coefficients, which `benchmarks/impute_cvss.py --validate --sample 4000` fits."""
+
+
 def estimate_cvss(db: sqlite3.Connection, ids: Collection[str]) -> dict[str, Estimate]:
-    """Flaws with too little to go on are left out."""
+    """Flaws that are unknown, rejected or too unlike any scored one are left out. Ask for many at once: it is faster.
+
+    A flaw's own scores are ignored, so the caller decides whether one that is stated makes an estimate needless.
+    """
     keys = [key for (key,) in db.execute(f"SELECT id FROM node WHERE key IN {EACH}", [listed(ids)])]
-    estimates = {}
-    for flaw in read_profiles(db, keys).values():
-        query = "SELECT head FROM claim WHERE tail = ? AND retired IS NULL AND head != ? ORDER BY head DESC LIMIT 20"
-        linked = {key for link in flaw.weaknesses | flaw.products for (key,) in db.execute(query, [link, flaw.key])}
-        scored = [each for each in read_profiles(db, linked).values() if each.metrics]
-        near = sorted(scored, key=lambda each: -len(each.words & flaw.words) / (1 + len(each.words | flaw.words)))[:5]
-        if len(near) >= 3:
-            voted = [Counter(each).most_common(1)[0] for each in zip(*(each.metrics for each in near), strict=True)]
-            vector = "CVSS:3.1/" + "/".join(f"{name}:{vote[0]}" for name, vote in zip(METRICS, voted, strict=True))
-            if cvss := read_cvss(vector, ""):
-                agreed = min(count for _, count in voted) / (len(near) + 2)
-                estimates[flaw.id] = Estimate(vector, cvss.score, severity(cvss.score), agreed, [n.id for n in near])
-    return estimates
+    flaws = read_profiles(db, keys).values()
+    if not flaws:
+        return {}
+    neighbourhood = Neighbourhood(db)
+    return {flaw.id: estimate for flaw in flaws if (estimate := vote(neighbourhood.nearest(flaw)))}
+
+
+def vote(neighbours: Sequence[Neighbour]) -> Estimate | None:
+    if len(neighbours) < MIN_NEIGHBOURS:
+        return None
+    votes = _votes(neighbours)
+    # Metrics that win one by one can add up to a score that no neighbour has, so the votes near the median count most.
+    scores = {each: base_score(each) for each in votes}
+    median = min(votes, key=lambda one: sum(abs(scores[one] - scores[other]) * votes[other] for other in votes))
+    metrics = _winners({each: votes[each] / (1 + abs(scores[each] - scores[median])) ** 2 for each in votes})
+    if not base_score(metrics):
+        metrics = median  # they agree that there is an impact, but not on what
+    if not (score := base_score(metrics)):
+        return None
+    band = severity(score)
+    odds = exp(sum(factor * value for factor, value in zip(CALIBRATION, support(neighbours, band), strict=True)))
+    voters = [each.flaw.id for each in neighbours]
+    return Estimate(vector_text(metrics), score, band, round(odds / (1 + odds), 2), voters)
+
+
+def support(neighbours: Sequence[Neighbour], band: str) -> Support:
+    votes = _votes(neighbours)
+    agreement = sum(weight for each, weight in votes.items() if severity(base_score(each)) == band) / sum(
+        votes.values()
+    )
+    return Support(1, agreement, neighbours[0].similarity, agreement * neighbours[0].similarity)
+
+
+def _votes(neighbours: Sequence[Neighbour]) -> dict[str, float]:
+    votes: dict[str, float] = defaultdict(float)
+    for similarity, flaw in neighbours:
+        votes[flaw.metrics] += similarity**SHARPNESS
+    return votes
+
+
+def _winners(votes: Mapping[str, float]) -> str:
+    winners = ""
+    for letters in zip(*votes, strict=True):
+        tally: dict[str, float] = defaultdict(float)
+        for letter, weight in zip(letters, votes.values(), strict=True):
+            tally[letter] += weight
+        winners += max(tally, key=tally.__getitem__)
+    return winners
