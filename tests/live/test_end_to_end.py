@@ -4,8 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from feedserver import CAPEC, ERROR_PAGE, kev_catalogue, nvd_record
+from feedserver import CAPEC, ERROR_PAGE, VULNCHECK_KEY, kev_catalogue, nvd_record
 from threatloom import Threatloom
+from threatloom.feeds.live.misp import DEFAULT_CLUSTERS
 
 
 @pytest.fixture
@@ -18,10 +19,35 @@ def test_a_bare_sync_loads_every_feed_and_the_next_one_nothing(server, graph):
     report = graph.sync()
     assert (report.failures, report.broken_records) == ([], 0)
     catalogues = ["kev", "epss", "cwe", "capec", "attack-enterprise", "attack-mobile", "attack-ics"]
-    assert report.records == dict.fromkeys(catalogues, 1) | {"nvd": 25, "cve": 2, "osv": 21}
+    others = ["exploitdb", "metasploit", "nuclei", "csaf", *(f"misp-{cluster}" for cluster in DEFAULT_CLUSTERS)]
+    assert report.records == dict.fromkeys(catalogues + others, 1) | {
+        "nvd": 25,
+        "cve": 2,
+        "osv": 21,
+        "attack-mappings": 2,
+    }
     assert {feed.name for feed in graph.status().feeds} >= set(report.records)
     again = graph.sync()
     assert (again.failures, again.changed) == ([], 0)
+
+
+def test_opt_in_feeds_load_and_the_key_is_not_stored(server, graph, tmp_path, monkeypatch):
+    server.put_everything()
+    monkeypatch.setenv("VULNCHECK_API_KEY", VULNCHECK_KEY)
+    report = graph.sync(feeds=["eukev", "vulncheck", "poc-in-github", "misp:malpedia", "csaf:siemens"])
+    assert (report.failures, report.skipped) == ([], [])
+    assert set(report.records) == {"eukev", "vulncheck", "poc-in-github", "misp-malpedia", "csaf"}
+    assert {feed.state for feed in graph.status().feeds if feed.name in report.records} == {"current"}
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and VULNCHECK_KEY.encode() in file.read_bytes()]
+
+
+def test_a_revised_advisory_replaces_the_one_in_the_graph(server, clock, graph):
+    server.put_everything()
+    graph.sync(feeds=["csaf"])
+    server.put_csaf("/csaf/cisa", {"CISA-1": clock.now()})
+    report = graph.sync(feeds=["csaf"])
+    assert (report.failures, report.files) == ([], 1)
+    assert report.changed == report.records["csaf"]
 
 
 def test_an_error_page_fails_its_feed_and_no_other(server, graph):
