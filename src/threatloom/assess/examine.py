@@ -10,10 +10,12 @@ from threatloom.assess.asking import Asker
 from threatloom.assess.identify import Identity
 from threatloom.assess.inventories.model import ScannerFinding
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.notices import Notices
 from threatloom.assess.report import UncheckedKind, Verdict
 from threatloom.assess.subject import Answers, Exposure, Match, Subject
 from threatloom.assess.surroundings import Surroundings
 from threatloom.assess.systems import NO_PATCH_LEVEL, is_kernel_headers, is_patched_in_place
+from threatloom.assess.vendors import Vendors
 from threatloom.assess.windows import is_windows
 from threatloom.ontology.facts import Span
 from threatloom.ontology.ranges import Ranges, fix_on_branch
@@ -33,8 +35,9 @@ class Examination(Struct, eq=False):
 
 
 class Examiner:
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, notices: Notices | None = None) -> None:
         self._knowledge = knowledge
+        self._vendors = Vendors(knowledge, notices) if notices else None
         self._ask = Asker(knowledge).ask
         self.examine = cache(self._examine)
         self.platforms = cache(self._platforms_of)
@@ -42,7 +45,8 @@ class Examiner:
     def _platforms_of(self, identity: Identity) -> frozenset[str]:
         """The keys of the products whose presence bears on a component."""
         subjects = (subject for subject in identity.subjects if not is_windows(subject))
-        return frozenset().union(*(self._knowledge.dossier(s.targets, s.release).platforms for s in subjects))
+        named = self._vendors.platforms(identity.subjects) if self._vendors else frozenset()
+        return named.union(*(self._knowledge.dossier(s.targets, s.release).platforms for s in subjects))
 
     def _examine(
         self, name: str, version: str, identity: Identity, reported: tuple[ScannerFinding, ...], around: Surroundings
@@ -52,7 +56,7 @@ class Examiner:
         for subject in identity.subjects:
             if subject.guessed and reported:
                 continue  # the scanner had better data than a like name
-            answers = self._ask(subject, around)
+            answers = Answers() if subject.equipment else self._ask(subject, around)
             if subject.only_clears:
                 for flaw in answers.cleared.keys() & found.matches.keys():
                     del found.matches[flaw]
@@ -67,6 +71,9 @@ class Examiner:
         self._knowledge.flaws([name for finding in reported for name in self._names_of(finding)])
         for finding in reported:
             self._add_reported(found, finding, identity, version)
+        if self._vendors:
+            self._vendors.apply(found, identity.subjects, around)
+            gaps = [gap or self._vendors.gap(identity.subjects) for gap in gaps]
 
         matches = list(found.matches.values())
         if identity.id.startswith("pkg:") and is_kernel_headers(name):

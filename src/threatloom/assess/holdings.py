@@ -9,20 +9,24 @@ from threatloom.assess.examine import Examination, Examiner
 from threatloom.assess.identify import Identifier, Identity
 from threatloom.assess.inventories.model import Asset, Component, ScannerFinding
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.notices import Notices
 from threatloom.assess.surroundings import Surroundings
+from threatloom.ontology.names import key_of_product
 from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
 
 
 class Holdings:
     def __init__(self, knowledge: Knowledge) -> None:
         self._identifier = Identifier(knowledge)
-        self._examiner = Examiner(knowledge)
+        self._notices = Notices(knowledge) if knowledge.has_csaf else None
+        self._examiner = Examiner(knowledge, self._notices)
         self.parts_used: set[str] = set()
         """The ecosystems and distribution releases met so far."""
 
     def examinations(self, views: Iterable[Asset]) -> Iterator[Examination]:
         """One for each distinct component: the same package for two architectures, or from two tools, is one."""
         reported: dict[Component, list[ScannerFinding]] = {}
+        views = list(views)
         for view in views:
             for component in view.components:
                 reported.setdefault(component, [])
@@ -53,6 +57,11 @@ class Holdings:
                 self.parts_used.add(identity.subjects[0].release if kind in DISTRIBUTION_TYPES else kind)
 
         around, present = _surroundings([entry[:2] for entry in distinct.values()], system_names)
+        if self._notices:
+            itself = dict.fromkeys(subject for view in views for subject in self._notices.subjects_of(view))
+            for subject in itself:
+                present.setdefault(key_of_product(subject.targets[0]), set()).add(subject.version)
+            around = replace(around, itself=tuple(filter(self._notices.about, itself)))
         packaged = [
             entry for entry in distinct.values() if release and any(s.release == release for s in entry[1].subjects)
         ]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from packageurl import PackageURL
 
 from threatloom.assess import quirks, systems, windows
+from threatloom.assess.equipment import Equipment
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.naming import EDITIONS, Namer
@@ -43,6 +44,7 @@ class Identifier:
         self._knowledge = knowledge
         self._products = knowledge.products
         self._namer = Namer(knowledge.products)
+        self._equipment = Equipment(knowledge.db) if knowledge.has_csaf else None
         self.identify = cache(self._identify)
 
     def _identify(self, component: Component, asset_release: str) -> Identity:
@@ -64,7 +66,7 @@ class Identifier:
                 return Identity(system.targets[0], (system,), None, system.keys)
             return Identity(gap=self._unknown(), keys=system.keys)
 
-        product = self._by_cpe(component, cpes) if cpes else self._by_name(component)
+        product = self._by_cpe(component, cpes) if cpes else self._with_equipment(component)
         built_for = component.release or systems.release_in_version(component.version)
         if component.role != "software" or not (built_for or asset_release):
             return product
@@ -158,6 +160,16 @@ class Identifier:
         node_id = str(named[0][0].node_id) if named else ""
         gap = None if subjects else self._unknown()
         return Identity(node_id, tuple(dict.fromkeys(subjects)), gap, tuple(key for _, key in named))
+
+    def _with_equipment(self, component: Component) -> Identity:
+        """A typed name, and beside it the models and families that vendors' advisories list it under."""
+        named = self._by_name(component)
+        if not (self._equipment and component.typed and (listed := self._equipment.subjects(component))):
+            return named
+        if named.id or listed[0].doubt != component.doubt:
+            return replace(named, subjects=(*named.subjects, *listed))
+        keys = (*named.keys, *map(key_of_product, listed[0].targets))
+        return Identity(listed[0].targets[0], (*listed, *named.subjects), None, keys)
 
     def _by_name(self, component: Component) -> Identity:
         vendor, name = component.vendor, component.name

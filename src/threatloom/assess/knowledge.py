@@ -17,12 +17,13 @@ from threatloom.ontology.versions import scheme_for
 
 class Knowledge:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self.db = db
         self._flaws: dict[str, Flaw] = {}
         self._exploited_cases: dict[Dossier, list[Case]] = {}
         self.feeds = read_feeds(db)
         self.covered = {part.name: part for feed in self.feeds if feed.name == "osv" for part in feed.parts}
         self.has_products = any(feed.state != "missing" for feed in self.feeds if feed.name in ("nvd", "cve"))
+        self.has_csaf = any(feed.name == "csaf" and feed.state != "missing" for feed in self.feeds)
         self.products = Products(db)
         self.remedy = cache(self._remedy)
         self.standings: dict[Hashable, Any] = {}
@@ -33,7 +34,7 @@ class Knowledge:
 
     @cached_property
     def perhaps_exploited(self) -> set[str]:
-        return perhaps_exploited(self._db)
+        return perhaps_exploited(self.db)
 
     def exploited_cases(self, dossier: Dossier) -> list[Case]:
         if dossier not in self._exploited_cases:
@@ -48,11 +49,11 @@ class Knowledge:
     def flaws(self, ids: Collection[str]) -> dict[str, Flaw]:
         """A mapping that holds at least these."""
         if ids and (unread := {flaw for flaw in ids if flaw not in self._flaws}):
-            self._flaws |= read_flaws(self._db, unread)
+            self._flaws |= read_flaws(self.db, unread)
         return self._flaws
 
     def assigned_by(self, flaws: Collection[str], assigner: str) -> set[str]:
-        rows = self._db.execute(
+        rows = self.db.execute(
             f"""SELECT key FROM node JOIN claim ON head = node.id WHERE key IN {EACH} AND relation = 'details'
                 AND retired IS NULL AND instr(lower(json_extract(CAST(value AS TEXT), '$.assigner')), ?)""",
             [listed(flaws), assigner],
@@ -61,9 +62,9 @@ class Knowledge:
 
     def _remedy(self, flaw: str) -> str | None:
         """The fix in the CNA's own words."""
-        row = self._db.execute(
-            """SELECT min(value) FROM node JOIN claim ON head = node.id
-               WHERE key = ? AND relation = 'remedy' AND retired IS NULL""",
+        row = self.db.execute(
+            """SELECT min(value) FROM node JOIN claim ON head = node.id JOIN record ON record.id = claim.record
+               WHERE key = ? AND relation = 'remedy' AND claim.retired IS NULL AND feed != 'csaf'""",
             [flaw],
         ).fetchone()
         return row[0] and str(fact_value("remedy", row[0]))
@@ -85,7 +86,7 @@ class Knowledge:
         return (record,)
 
     def _described(self, record: str) -> list[str]:
-        rows = self._db.execute(
+        rows = self.db.execute(
             """SELECT DISTINCT tails.key FROM node JOIN claim ON head = node.id JOIN node AS tails ON tails.id = tail
                WHERE node.key = ? AND relation = 'describes' AND retired IS NULL ORDER BY 1""",
             [record],
@@ -93,16 +94,17 @@ class Knowledge:
         return [flaw for (flaw,) in rows]
 
     def _dossier(self, targets: tuple[str, ...], release: str) -> Dossier:
+        """Vendors' notices are left out: they hold only for the product that they name, and are weighed apart."""
         scheme = scheme_for(targets[0])
         releases = ("", release, f"{release}/pro")
         by_record: dict[str, list[Statement]] = {}
         relayed: dict[tuple[str, str], str] = {}
         parsed: dict[tuple[Origin, bytes], list[Statement]] = {}
-        for record, feed, target, year, value in self._db.execute(
+        for record, feed, target, year, value in self.db.execute(
             f"""SELECT heads.key, feed, node.key, CAST(published AS INTEGER), value FROM node
                 CROSS JOIN claim ON tail = node.id AND relation = 'affects' AND claim.retired IS NULL
                 JOIN node AS heads ON heads.id = head JOIN record ON record.id = claim.record
-                WHERE node.key IN {EACH} ORDER BY heads.key, modified DESC, feed, node.key""",
+                WHERE node.key IN {EACH} AND feed != 'csaf' ORDER BY heads.key, modified DESC, feed, node.key""",
             [listed(targets)],
         ).fetchall():
             origin = Origin("" if record.startswith("CVE-") else record, feed, target, year)

@@ -42,7 +42,7 @@ class Reader:
         best = None
         peers = []
         for statement in statements:
-            allowed = self._surroundings.allows(statement) if statement.conditional else True
+            allowed = self._surroundings.allows(statement.scope, statement.variant) if statement.conditional else True
             if allowed is False:
                 continue
             peers.append(statement)

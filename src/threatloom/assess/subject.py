@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from threatloom.assess.equipment_versions import equipment_scheme
 from threatloom.assess.inventories.model import ScannerFinding
 from threatloom.assess.report import Verdict
 from threatloom.ontology.ranges import Ranges, backported_fix
@@ -31,10 +32,12 @@ class Subject(Struct, frozen=True, cache_hash=True):
     """Whether it is a paid stream that the asset may not have, whose fix counts but cannot be asked for."""
     upstream: bool = False
     """Whether it is the project from which a distribution built its package."""
+    equipment: bool = False
+    """Whether it is a product as vendors' notices name and number it, which only they are asked about."""
 
     @property
     def scheme(self) -> Scheme:
-        return scheme_for(self.targets[0])
+        return equipment_scheme(self.targets[0]) if self.equipment else scheme_for(self.targets[0])
 
     @property
     def is_package(self) -> bool:
@@ -87,6 +90,8 @@ class Match(Struct, gc=False):
     if_exploited: bool = False
     """Whether it is too thin to report unless the flaw is being exploited."""
     reported: ScannerFinding | None = None
+    remedy: str = ""
+    """Who advises what for this very product, as in "CISA (ICSA-24-001-01) says: Close port 102"."""
 
     def open_at(self, version: Version) -> bool:
         return self.exposure.open_at(version)

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from threatloom.assess.dossier import Statement
+from threatloom.assess.subject import Subject
 from threatloom.assess.systems import GENERIC_SYSTEMS, family_of
-from threatloom.ontology.facts import Platform, Span
+from threatloom.ontology.facts import Platform, Scope, Span
 from threatloom.ontology.names import key_of_product
 from threatloom.ontology.ranges import Place, Ranges
 from threatloom.ontology.versions import scheme_for
@@ -25,22 +25,24 @@ class Surroundings(Struct, frozen=True, cache_hash=True):
     hardware_makers: frozenset[str] = frozenset()
     present: frozenset[tuple[str, str]] = frozenset()
     """Product keys, each with a version or "". Only those that matter, so that like assets share their answers."""
+    itself: tuple[Subject, ...] = ()
+    """The product or image that the asset is, where a vendor's notice speaks of that."""
 
-    def allows(self, statement: Statement) -> bool | str:
+    def allows(self, scope: Scope, variant: dict[str, str] | None = None) -> bool | str:
         """True or False; or, where the inventory does not say, the condition in words."""
         unknown = []
-        for choices in statement.scope.requires:
+        for choices in scope.requires:
             answers = {self._has(platform) for platform in choices}
             if True not in answers:
                 if None not in answers:
                     return False
                 unknown.append(condition_text(choices))
-        built_for = (statement.variant or {}).get("target_sw", "")
+        built_for = (variant or {}).get("target_sw", "")
         if (family := family_of(built_for)) and family != self.system:
             if self.system:
                 return False
             unknown.append(built_for)
-        named = statement.scope.platforms  # often just those that the CNA tried, so they rule nothing out
+        named = scope.platforms  # often just those that the CNA tried, so they rule nothing out
         if self.system and named and not {None, self.system} & set(map(family_of, named)):
             unknown.append(some(named, 3, " or "))
         return " and ".join(unknown) or True
@@ -72,6 +74,8 @@ def _by_key(present: frozenset[tuple[str, str]]) -> dict[str, frozenset[str]]:
 
 @lru_cache(maxsize=10_000)
 def _any_within(product: str, span: tuple[Any, ...], versions: frozenset[str]) -> bool | None:
+    if span[0].startswith("sha256:"):  # a digest has no order
+        return span[0] in versions
     scheme = scheme_for(product)
     ranges = Ranges(scheme, [Span(*span)])
     place = max(ranges.place(version)[0] if version else Place.UNKNOWN for version in map(scheme.parse, versions))

@@ -87,6 +87,31 @@ class Platform(Value):
     absent: bool = False
 
 
+class Notice(Value):
+    """What a vendor's advisory or VEX document adds to a scope."""
+
+    publisher: str
+    status: str = "affected"
+    """One of affected, fixed, not affected, under investigation. Below a fix, `Scope.affected` is only implied."""
+    reason: str = ""
+    """Why it is not affected."""
+    remedy: str = ""
+    fixes: list[str] = []
+    """Versions to upgrade to, beyond those at which a span ends."""
+    condition: str = ""
+    """One in words, which no inventory can show."""
+    bundled: bool = False
+    """Whether `Scope.requires` names the vendor's product that this is a part of, and outside which it says nothing."""
+    builds: list[str] = []
+    """The versions named that are the vendor's own builds, and so are the same thing wherever they are found."""
+    stream: str = ""
+    """For a modular rpm, how its stream's versions start; "*" if that cannot be told."""
+    family: bool = False
+    """Whether the product's name stands for all the models whose names start with it."""
+    foreign: bool = False
+    """Whether the publisher does not speak for the maker, and so can clear nothing."""
+
+
 class Scope(Value):
     """One statement of which versions are open to a flaw. An `affects` edge carries a list; any one suffices."""
 
@@ -96,13 +121,14 @@ class Scope(Value):
     requires: list[list[Platform]] = []
     """Conditions on the rest of the system: one platform from every list."""
     by: str = ""
-    """Who states it: "" for the record's own publisher (NVD's analysts, an advisory's author), "cna", "cisa" or "vendor"."""
+    """Who states it: "" for the record's publisher (NVD's analysts, an advisory's author), "cna", "cisa", "vendor"."""
     part: str = ""
     """CPE's a, o or h, where it is known."""
     release: str = ""
     """The distribution release that it is about, such as "debian:12"."""
     platforms: list[str] = []
     """Platforms that a CNA names in its own words."""
+    notice: Notice | None = None
 
 
 # Claims about one node, by name, with the type of their value.

@@ -1,3 +1,5 @@
 """Vendors' advisories and VEX documents in CSAF."""
 
-READERS = ()
+from threatloom.feeds.csaf import reader
+
+READERS = (reader,)

@@ -1,0 +1,125 @@
+"""From a device or program as a person types it to the models and families that vendors' advisories list."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from threatloom.assess.inventories.model import Component
+from threatloom.assess.subject import Subject
+from threatloom.feeds.csaf.names import read_name
+from threatloom.ontology.names import fold, vendor_key, words
+
+_BRAND_WORDS = 2
+"""How many leading words, such as "SIPLUS NET", people leave off a model's name."""
+_MAX_MODELS = 60
+_MODEL = re.compile(r"(?=.*[a-z])(?=.*[0-9]).{4,}")
+_MAY_BE = "the inventory does not say whether it is that model"
+_NAMED_RELEASE = "its name gives that release, and its version another"
+
+
+class _Entry(NamedTuple):
+    id: str
+    name: str
+    """Folded, as are the rest."""
+    family: bool
+    short: frozenset[str]
+    """Its name without the brand, where that is still a model's."""
+    general: frozenset[str]
+    """What a person might call it and its siblings."""
+
+
+class Equipment:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._made_by = cache(self._products_of)
+        self._find = cache(self._look_up)
+
+    def subjects(self, component: Component) -> list[Subject]:
+        """What it surely is comes first."""
+        name = read_name(component.name)
+        version = component.version or name.release
+        same, perhaps = self._find(component.vendor, name.full, *name.models)
+        found = [(same, version, component.doubt), (perhaps, version, _MAY_BE)]
+        if name.release:
+            bare, _ = self._find(component.vendor, name.bare)
+            found.insert(1, (bare, version, component.doubt))
+            if not same and not version.lstrip("VvSE ").startswith(name.release):
+                found.append((bare, name.release, _NAMED_RELEASE))
+        return [Subject(targets, each, doubt=doubt, equipment=True) for targets, each, doubt in found if targets]
+
+    @cached_property
+    def _listed(self) -> dict[str, dict[str, bool]]:
+        """By vendor, each product and whether any advisory means a family by it."""
+        listed: dict[str, dict[str, bool]] = defaultdict(dict)
+        for product, family in self._db.execute(
+            """SELECT key, max(instr(value, CAST('"family":true' AS BLOB))) > 0
+               FROM record CROSS JOIN claim ON claim.record = record.id CROSS JOIN node ON node.id = tail
+               WHERE feed = 'csaf' AND claim.retired IS NULL AND kind = 'product' GROUP BY key"""
+        ):
+            listed[product.partition(":")[0]][product] = family
+        return listed
+
+    def _products_of(self, vendor: str) -> list[_Entry]:
+        """An advisory's vendor may be "General Electric (GE)", or several firms. With no vendor, all products."""
+        key = vendor_key(vendor)
+        return [
+            _entry(product, family)
+            for maker, products in self._listed.items()
+            if not vendor or key in _maker_keys(maker) or vendor_key(maker) in _maker_keys(vendor)
+            for product, family in products.items()
+        ]
+
+    def _look_up(self, vendor: str, name: str, *models: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The products that a name is, and those that it may be."""
+        parts = words(name)
+        if not vendor:  # it may open the name
+            for count in (2, 1):
+                if len(parts) > count and any(found := self._find(" ".join(parts[:count]), name, *models)):
+                    return found
+        own = _without_maker(parts, vendor)
+        typed = "".join(own)
+        numbers = {fold(each) for each in (*models, *name.split()) if each in models or each.count("-") > 1}
+        starts = {"".join(own[:count]) for count in range(1, len(own))}
+        same, perhaps = [], []
+        for entry in self._made_by(vendor):
+            names = entry.short | {entry.name}
+            if typed in names or entry.name in numbers or (entry.family and not starts.isdisjoint(names)):
+                same.append(entry.id)
+            elif typed in entry.general:
+                perhaps.append(entry.id)
+        if not vendor:  # a plain word, or a name that two vendors use, identifies nothing
+            makers = {words(product)[0] for product in same + perhaps}
+            if len(makers) > 1 or not (len(parts) > 1 or _MODEL.fullmatch(typed)):
+                return (), ()
+        return tuple(same), () if same else tuple(perhaps[:_MAX_MODELS])
+
+
+@cache
+def _maker_keys(vendor: str) -> frozenset[str]:
+    firms = [words(firm) for firm in re.split(r"[,()/]|[_ ]and[_ ]", vendor)]
+    return frozenset(vendor_key(" ".join(firm[:count])) for firm in firms for count in range(1, len(firm) + 1))
+
+
+def _without_maker(parts: list[str], vendor: str) -> list[str]:
+    own = words(vendor)
+    count = next((place for place, part in enumerate(parts) if part not in own), 0)
+    return parts[count:]
+
+
+def _entry(product: str, family: bool) -> _Entry:
+    vendor, _, name = product.partition(":")
+    parts = _without_maker(words(name), vendor)
+    # Only whole words are a brand: "S7-1200" is not "1200".
+    spaced = name.split("_")
+    brands = [count for count in range(1, _BRAND_WORDS + 1) if "".join(spaced[:count]).isalpha()]
+    rests = [words(" ".join(spaced[count:])) for count in brands]
+    general = {"".join(each[:count]) for each in (parts, *rests) for count in range(1, len(each))}
+    return _Entry(
+        product,
+        "".join(parts),
+        family,
+        frozenset(filter(_MODEL.fullmatch, map("".join, rests))),
+        frozenset({*filter(_MODEL.fullmatch, general), "".join(_without_maker(words(name.partition("(")[0]), vendor))}),
+    )
