@@ -6,7 +6,8 @@ Operations import what they need when they are called, so that a look-up starts 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -14,9 +15,10 @@ from threatloom.errors import InputError
 
 if TYPE_CHECKING:
     import sqlite3
-    from contextlib import AbstractContextManager
 
     from threatloom.assess.report import Assessment
+    from threatloom.graph.enrichment import Enrichment
+    from threatloom.graph.merges import MergeRule
     from threatloom.graph.page import Page
     from threatloom.graph.paths import Connection
     from threatloom.graph.search import Hit
@@ -161,6 +163,26 @@ class Threatloom:
 
         return openvex_document(self.decisions())
 
+    def merge(self, node: str, into: str, *, reason: str = "", author: str | None = None) -> MergeRule:
+        """Make two ids one thing, for good, whatever entity resolution finds."""
+        return self._rule(node, into, True, reason, author)
+
+    def unmerge(self, node: str, other: str | None = None, *, reason: str = "", author: str | None = None) -> MergeRule:
+        """Keep `node` apart from `other`, or from whatever it is merged into, for good."""
+        return self._rule(node, other, False, reason, author)
+
+    def merge_rules(self) -> list[MergeRule]:
+        from threatloom.graph.merge_rules import read_rules
+
+        return read_rules(self._user().path)
+
+    def enrichment(self) -> Enrichment:
+        """How much the feeds together add to NVD alone, and each one's share. It reads the whole graph."""
+        from threatloom.graph.enrichment import read_enrichment
+
+        with self._reading() as db:
+            return read_enrichment(db)
+
     @classmethod
     def demo(cls) -> Assessment:
         """The whole job on the bundled example, in a graph that lasts only as long as the call."""
@@ -171,11 +193,24 @@ class Threatloom:
             loom.sync(EXAMPLE / "feeds")
             return loom.assess(EXAMPLE / "inventory.csv")
 
-    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
+    def _rule(self, node: str, other: str | None, same: bool, reason: str, author: str | None) -> MergeRule:
+        from threatloom.graph.merge_rules import new_rule, store_rule
+
+        with self._reading() as db:
+            rule = new_rule(db, node, other, same, reason, author)
+        store_rule(self._user().path, rule)
+        return rule
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
         from threatloom.graph.database import reading
+        from threatloom.graph.merges import apply_rules
         from threatloom.graph.tables import GRAPH
 
-        return reading(self.db, GRAPH)
+        with reading(self.db, GRAPH) as db:
+            if self._user().path.exists():
+                apply_rules(db, self.merge_rules())
+            yield db
 
     def _user(self) -> UserStore:
         from threatloom.graph.user_store import UserStore

@@ -97,9 +97,10 @@ def test_placeholders_never_become_products(load, loom):
     assert "product" not in loom.status().nodes
 
 
-def test_two_vendors_spellings_meet_when_they_share_a_flaw(load, verdicts):
+def test_two_vendors_spellings_meet_when_they_share_flaws(load, verdicts):
     stated = [cna("curl", "curl", {"version": "7", "lessThan": "9"})]
-    load(nvd(cve("CVE-2099-0002", match("a:haxx:curl", before="2"), affected=stated), cve(FLAW, affected=stated)))
+    analysed = (cve(f"CVE-2099-000{n}", match("a:haxx:curl", before="2"), affected=stated) for n in (2, 3))
+    load(nvd(*analysed, cve(FLAW, affected=stated)))
     assert verdicts(FLAW, {"cpe": cpe("a:haxx:curl:8")}, {"product": "curl", "version": "8"}) == ["affected"] * 2
 
 

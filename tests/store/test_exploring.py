@@ -69,7 +69,7 @@ def test_a_cve_is_one_screen_with_the_main_products_ranges_whole(world, cli, mon
 def test_show_as_data(world, cli):
     page = json.loads(cli("show", A, "--format", "json")[1])
     assert (page["id"], page["kind"]) == (A, "vulnerability")
-    edge = {"head": A, "relation": "has_weakness", "tail": "CWE-79", "basis": "stated", "confidence": 1}
+    edge = {"head": A, "relation": "has_weakness", "tail": "CWE-79", "basis": "stated", "confidence": 0.95}
     assert edge | {"sources": ["nvd"], "evidence": None, "versions": []} in page["edges"]
     table = csv.DictReader(io.StringIO(cli("show", A, "--format", "csv")[1]))
     assert [row["tail"] for row in table] == [edge["tail"] for edge in page["edges"]]
@@ -88,7 +88,7 @@ def test_data_holds_every_version(load, loom):
         ("CVE\u20112099\u20110001", A),
         ("cwe79", "CWE-79"),
         ("page script", "CWE-79"),
-        (GHSA.upper(), GHSA),
+        (GHSA.upper(), A),
         ("AAA Box3", "aaa:box3"),
         ("cpe:2.3:a:acme:gate:1.0", "acme:gate"),
         ("pkg:npm/%40acme/gate@1.0.0", "pkg:npm/%40acme/gate"),
@@ -115,7 +115,7 @@ def test_a_far_better_known_product_wins_its_name(load, loom):
 
 
 def test_a_product_has_the_flaws_of_all_its_spellings(world, loom):
-    assert {(A, "affects", "acme:gate"), (C, "affects", "acme_inc.:acme_gate")} <= links(loom.show("acme:gate"))
+    assert {(A, "affects", "acme:gate"), (C, "affects", "acme:gate")} <= links(loom.show("acme:gate"))
     for name in ("acme:gate", "acme"):
         assert sorted(ids(loom.search(linked_to=name, kind="vulnerability"))) == [A, C]
 
@@ -222,8 +222,8 @@ def test_search_and_its_filters(world, loom, monkeypatch, few):
         ("", {"exploited": True}, [A]),
         ("", {"since": "2024-01-01"}, [B, A]),
         ("", {"linked_to": "CWE-79"}, [B, A]),
-        ("", {"linked_to": "pkg:npm/%40acme/gate"}, [A, GHSA]),
-        ("", {"linked_to": C, "kind": "product"}, ["acme_inc.:acme_gate"]),
+        ("", {"linked_to": "pkg:npm/%40acme/gate"}, [A]),
+        ("", {"linked_to": C, "kind": "product"}, ["acme:gate"]),
         ("gate", {"kind": "advisory"}, [GHSA]),
         ("box3", {}, ["aaa:box3"]),
     ]:

@@ -28,7 +28,7 @@ class Task(Struct):
 
 
 def step_urgency(step: Step | Action) -> tuple[object, ...]:
-    return not step.exploited, -step.risk, step.component, step.action
+    return not step.exploited, not step.kev_due, -step.risk, step.component, step.action
 
 
 def group_tasks(tasks: list[Task]) -> list[Action]:

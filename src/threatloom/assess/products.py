@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from threatloom.graph.flaws import EXPLOITED_NODES, fact_value
 from threatloom.graph.lookup import by_name_keys, near_names
+from threatloom.graph.merges import merges_of, set_apart
 from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.names import key_of_product, product_key
 
@@ -21,6 +22,7 @@ _BY_NVD = """(SELECT feed FROM record WHERE id = claim.record) = 'nvd'
 class Products:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._apart = set_apart(db)
         self.named = cache(self._named)
         self.flaw_count = cache(self._flaw_count)
         self.spellings = cache(self._spellings)
@@ -84,6 +86,7 @@ class Products:
     def _named(self, key: str) -> tuple[str, ...]:
         """The products with this key: first those that NVD names most, since their ids are the usual ones."""
         products = [node.id for node in by_name_keys(self._db, [key]) if node.kind == "product"]
+        products = [product for product in products if product not in self._apart] or products
         if len(products) > 1:
             query = f"SELECT key, count(*) {_AFFECTING} AND {_BY_NVD} GROUP BY key"
             counts = dict(self._db.execute(query, [listed(products)]))
@@ -91,26 +94,11 @@ class Products:
         return tuple(products)
 
     def _flaw_count(self, key: str) -> int:
-        return len(self._flaws(key))
-
-    def _flaws(self, key: str) -> set[int]:
-        return {flaw for (flaw,) in self._db.execute(f"SELECT head {_AFFECTING}", [listed(self.named(key))])}
+        query = f"SELECT count(DISTINCT head) {_AFFECTING}"
+        return int(self._db.execute(query, [listed(self.named(key))]).fetchone()[0])
 
     def _spellings(self, key: str) -> tuple[str, ...]:
-        """`key`, and other vendors' keys for the same product: curl is Haxx's to NVD, and curl's to its own CNA.
-
-        They have the same name and share a flaw. Two that NVD keeps apart stay apart, like Apache's HTTP Server and
-        Oracle's, unless one is named after itself.
-        """
-        name = key.partition(":")[2]
-        others = [other for other in self.keys_named(name) if other != key and other.partition(":")[2] == name]
-        if not others or not self.named(key):
-            return (key,)
-        flaws, own = self._flaws(key), f"{name}:{name}"
-        sharing = (other for other in others if not flaws.isdisjoint(self._flaws(other)))
-        return key, *(
-            other for other in sharing if own in (key, other) or not self._in_nvd(key) or not self._in_nvd(other)
-        )
-
-    def _in_nvd(self, key: str) -> bool:
-        return bool(self._db.execute(f"SELECT 1 {_AFFECTING} AND {_BY_NVD}", [listed(self.named(key))]).fetchone())
+        """`key`, and the keys of the products that entity resolution, or the user, has made one with it."""
+        merges = merges_of(self._db, self.named(key)[0]) if self.named(key) else ()
+        others = (key_of_product(product) for merge in merges for product in (merge.into, merge.node))
+        return tuple(dict.fromkeys([key, *others]))

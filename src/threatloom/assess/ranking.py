@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.report import Finding
 from threatloom.assess.subject import Match
-from threatloom.graph.flaws import LEVELS, Flaw
+from threatloom.graph.flaws import CISA_KEV, LEVELS, Flaw
 from threatloom.ontology.facts import Cvss, Rating
 from threatloom.ontology.wording import percent
 
@@ -15,6 +15,8 @@ UNSCORED_LIKELIHOOD = 0.007
 """About the median of EPSS."""
 UNSCORED_SEVERITY = LEVELS["medium"]
 RANSOMWARE_WEIGHT = 1.5
+EXPLOIT_WEIGHTS = {True: 2, False: 1.25}
+"""By whether it is verified. A repository that names a flaw may hold anything."""
 VALUE_WEIGHTS = {"low": 0.5, None: 1, "medium": 1, "high": 2, "critical": 4}
 
 
@@ -23,6 +25,8 @@ class Standing(NamedTuple):
 
     why_ranked: str
     exploited: bool
+    exploited_by: str | None
+    public_exploit: bool
     ransomware: bool
     kev_due: str | None
     epss: float | None
@@ -38,7 +42,10 @@ def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[
         flaw = _known_of(match, knowledge.flaws(()))
         risk, why = _weigh(flaw, value)
         listing = flaw.exploited
-        exploitation = (True, listing.ransomware, listing.due or None) if listing else (False, False, None)
+        by, ransomware, due = (
+            (listing.catalogue, listing.ransomware, listing.due or None) if listing else (None, False, None)
+        )
+        exploitation = (listing is not None, by, bool(flaw.exploit and flaw.exploit.verified), ransomware, due)
         knowledge.standings[key] = (
             flaw.title,
             Standing(why, *exploitation, flaw.likelihood, flaw.score, flaw.severity, risk),
@@ -75,6 +82,10 @@ def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
         if listing.ransomware:
             reasons.append("used by ransomware")
             weight *= RANSOMWARE_WEIGHT
+    elif exploit := flaw.exploit:
+        what = "a scanner's template" if exploit.kind == "scanner-template" else "public exploit"
+        reasons.append(f"{what} ({exploit.source})" if exploit.verified else f"unverified exploit ({exploit.source})")
+        weight *= EXPLOIT_WEIGHTS[exploit.verified]
     reasons.append(f"EPSS {percent(flaw.epss.probability)}" if flaw.epss else "not scored by EPSS")
     if flaw.cvss:
         impact = flaw.cvss.score
@@ -92,5 +103,6 @@ def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
 
 
 def urgency(finding: Finding) -> float:
-    """Sorts the most urgent first: exploited before not, firm before possible, and then by risk, which is under 10."""
-    return (0 if finding.exploited else 20) + (0 if finding.verdict == "affected" else 10) - finding.risk
+    """Sorts the most urgent first: CISA's list, other exploited, the rest; firm before possible; then by risk."""
+    tier = 0 if finding.exploited_by == CISA_KEV else 2 if finding.exploited else 4
+    return 20 * (tier + (finding.verdict != "affected")) - finding.risk

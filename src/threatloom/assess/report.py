@@ -38,6 +38,9 @@ class Finding(Struct, gc=False):
     how_to_fix: str
     why_ranked: str
     exploited: bool
+    exploited_by: str | None
+    """Whose word that is: a catalogue, or the source of a sighting."""
+    public_exploit: bool
     ransomware: bool
     kev_due: str | None
     epss: float | None

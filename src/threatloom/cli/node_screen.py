@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,7 @@ _FACT_LINES = 2
 
 def node_screen(page: Page, limit: int, *, whole: bool, edges_only: bool) -> list[str]:
     about = [page.kind.replace("_", " ")] + [f"published {page.published}"] * bool(page.published)
-    about += [f"from {some(source.feed for source in page.sources)}"] * bool(page.sources)
+    about += [f"from {some((source.feed for source in page.sources), 6)}"] * bool(page.sources)
     lines = [heading(f"{page.id} {page.name}"), dim(plain(", ".join(about)))]
     lines += [line for note in page.notes for line in wrapped(note)]
     if not edges_only:
@@ -69,6 +70,10 @@ def _fact_lines(facts: list[tuple[str, Cell]], most: int | None) -> list[str]:
 
 def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
     facts: list[tuple[str, Cell]] = []
+    if whole:
+        facts += [("Same as", f"{merge.node}: {merge.evidence}") for merge in page.merged]
+    elif page.merged:
+        facts.append(("Same as", f"{some((merge.node for merge in page.merged), 4)}; --all says why"))
     if page.aliases:
         facts.append(("Also called", some(page.aliases, len(page.aliases))))
     if listing := page.exploited:
@@ -76,6 +81,7 @@ def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
         facts.append(("Exploited", ("yes: " + ", ".join(notes + ["used by ransomware"] * listing.ransomware), "red")))
     elif page.kind == "vulnerability":
         facts.append(("Exploited", "not listed in the loaded feeds"))
+    facts += _evidence(page, whole)
     if page.epss:
         rank = "" if page.epss.percentile is None else f", percentile {int(page.epss.percentile * 100)}"
         facts.append(("EPSS", f"{percent(page.epss.probability)} within 30 days{rank}"))
@@ -89,7 +95,11 @@ def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
         text += f": {score.vector.removeprefix(f'CVSS:{score.version}/')}" * bool(score.vector)
         facts.append((f"CVSS {score.version}", (text, _SEVERITY_COLOURS.get(score.severity, ""))))
     if page.kind == "vulnerability" and not page.scores:
-        facts.append(("CVSS", "not scored"))
+        guess = page.estimate
+        inferred = (
+            f"; inferred {guess.score} {guess.severity}, {guess.confidence:.0%} sure: {guess.vector}" if guess else ""
+        )
+        facts.append(("CVSS", f"not scored{inferred}"))
     facts += [("Rating", f"{rating.level}, by {rating.scorer}") for rating in page.ratings]
     if ssvc := page.ssvc:
         points = {"exploitation": ssvc.exploitation, "automatable": ssvc.automatable, "impact": ssvc.technical_impact}
@@ -101,6 +111,21 @@ def _facts(page: Page, whole: bool) -> list[tuple[str, Cell]]:
         if (whole or page.kind != "vulnerability" or name == "tags") and value != page.kind:
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             facts.append((name.replace("_", " ").capitalize(), text))
+    return facts
+
+
+def _evidence(page: Page, whole: bool) -> list[tuple[str, Cell]]:
+    others = [f"{each.catalogue} {each.added}".strip() for each in page.listings if each != page.exploited]
+    facts: list[tuple[str, Cell]] = [("Also listed", ", ".join(others))] if others else []
+    if whole:
+        told = (f"{s.date} {s.kind} {s.source}{' (unverified)' * (not s.verified)} {s.url}" for s in page.sightings)
+        return facts + [("Sighting", text) for text in told]
+    counts = Counter((s.kind, s.source + " (unverified)" * (not s.verified)) for s in page.sightings)
+    for label, exploited in (("Seen", True), ("Exploits", False)):
+        sources = [
+            f"{source} {count}" for (kind, source), count in counts.items() if (kind == "exploited") == exploited
+        ]
+        facts += [(label, some(sources, 6))] * bool(sources)
     return facts
 
 

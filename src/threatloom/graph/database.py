@@ -18,13 +18,16 @@ class Format(NamedTuple):
     migrations: Sequence[str]
     """Script N takes a file from version N to N + 1. A released script never changes."""
     remedy: str
+    on_reading: str = ""
+    """A script that makes a reader's temporary tables."""
 
 
 @contextmanager
 def reading(path: Path, file_format: Format) -> Iterator[sqlite3.Connection]:
     """One unchanging view, even while another process writes. A file that is not there yet reads as empty."""
     with _explained(path, file_format), closing(_open_to_read(path, file_format)) as db:
-        db.executescript("PRAGMA query_only = ON; PRAGMA cache_size = -64000; BEGIN")
+        db.executescript(f"PRAGMA temp_store = MEMORY; PRAGMA cache_size = -64000; {file_format.on_reading}")
+        db.executescript("PRAGMA query_only = ON; BEGIN")
         yield db
 
 

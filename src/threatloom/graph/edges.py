@@ -2,13 +2,17 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
 
-from threatloom.graph.sql import listed
+from threatloom.graph.merges import usual_ids
+from threatloom.graph.sql import EACH, listed
+from threatloom.graph.trust import relconf, trust_of
 from threatloom.ontology.facts import Scope
+from threatloom.ontology.names import words
 from threatloom.ontology.wording import scope_text, stated_fixes
 
 Link = tuple[int, str, int]
@@ -21,7 +25,7 @@ _BASES = ("stated", "extracted", "inferred")
 class Versions(Struct):
     source: str
     by: str
-    """Whose statement the source passes on: "cna" or "cisa"; empty for its own."""
+    """Whose statement the source passes on: "cna", "cisa", "vendor" or "cnvd"; empty for its own."""
     text: str
     fixed_in: list[str]
 
@@ -32,32 +36,60 @@ class Edge(Struct):
     tail: str
     basis: str
     confidence: float
+    """RelConf."""
     sources: list[str]
     evidence: str | None = None
     versions: list[Versions] = []
 
 
-def read_edges(db: sqlite3.Connection, links: Iterable[Link]) -> list[Edge]:
-    """The edge for each link, in the same order."""
+def read_edges(db: sqlite3.Connection, links: Iterable[Sequence[Link]]) -> list[Edge]:
+    """An edge, between its ends' usual ids, for each set of links that merging has made one. The order is kept."""
+    wanted = [(*link, place) for place, same in enumerate(links) for link in same]
     edges: dict[int, Edge] = {}
+    chances: dict[int, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for place, head, relation, tail, basis, confidence, feed, evidence, value in db.execute(
-        """SELECT link.key, heads.key, relation, tails.key, basis, confidence, coalesce(feed, 'cpe'),
-               evidence, claim.value
+        """SELECT json_extract(link.value, '$[3]') AS place, heads.key, relation, tails.key, basis, confidence,
+               coalesce(feed, 'cpe'), evidence, claim.value
            FROM json_each(?) AS link
            CROSS JOIN claim ON head = json_extract(link.value, '$[0]') AND relation = json_extract(link.value, '$[1]')
                AND tail = json_extract(link.value, '$[2]') AND claim.retired IS NULL
            JOIN node AS heads ON heads.id = head
            JOIN node AS tails ON tails.id = tail
            LEFT JOIN record ON record.id = claim.record
-           ORDER BY link.key, feed DESC, evidence, claim.value""",
-        [listed(links)],
+           ORDER BY place, feed = 'nvd' DESC, feed DESC, heads.key, tails.key, evidence, claim.value""",
+        [listed(wanted)],
     ):
         edge = edges.setdefault(place, Edge(head, relation, tail, basis, confidence, []))
-        if (_BASES.index(basis), -confidence) < (_BASES.index(edge.basis), -edge.confidence):
-            edge.basis, edge.confidence = basis, confidence
+        edge.basis = min(edge.basis, basis, key=_BASES.index)
         if feed not in edge.sources:
             edge.sources.append(feed)
         edge.evidence = edge.evidence or evidence
-        for scope in decode_scopes(value) if value else ():
-            edge.versions.append(Versions(feed, scope.by, scope_text(scope, sys.maxsize), stated_fixes(scope)))
+        scopes = decode_scopes(value) if value else ()
+        edge.versions += [Versions(feed, s.by, scope_text(s, sys.maxsize), stated_fixes(s)) for s in scopes]
+        # Two feeds that pass on one CNA's word are one source, and so are ATT&CK's domains.
+        for source in {scope.by or feed for scope in scopes} or {feed.partition("-")[0]}:
+            chance = confidence * (trust_of(source) if basis == "stated" else 1)
+            chances[place][basis][source] = max(chance, chances[place][basis].get(source, 0))
+
+    ends = {end for edge in edges.values() for end in (edge.head, edge.tail)}
+    usual = usual_ids(db, ends)
+    said = _words_of(db, {usual.get(edge.head, edge.head) for edge in edges.values() if edge.relation == "affects"})
+    for place, edge in edges.items():
+        edge.head, edge.tail = usual.get(edge.head, edge.head), usual.get(edge.tail, edge.tail)
+        evidence = {basis: each.values() for basis, each in chances[place].items() if basis != "inferred"}
+        if evidence:
+            named = words(edge.tail.partition(":")[2].rpartition("/")[2]) if edge.relation == "affects" else []
+            context = sum(word in said.get(edge.head, ()) for word in named) / len(named) if named else 0
+            edge.confidence = relconf(evidence, context)
     return list(edges.values())
+
+
+def _words_of(db: sqlite3.Connection, flaws: set[str]) -> dict[str, set[str]]:
+    said: dict[str, set[str]] = defaultdict(set)
+    for flaw, summary in db.execute(
+        f"""SELECT key, substr(summary, 1, 500) FROM node JOIN record ON record.node = node.id
+            WHERE key IN {EACH} AND retired IS NULL""",
+        [listed(flaws)],
+    ):
+        said[flaw].update(words(summary))
+    return said

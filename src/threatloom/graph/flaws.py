@@ -1,6 +1,7 @@
 """What the feeds, taken together, say about a flaw: whether it stands, how bad it is, and whether it is exploited."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
@@ -10,13 +11,20 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from threatloom.graph.sql import EACH, listed
+from threatloom.graph.trust import Rival, rank_scores, trust_of
 from threatloom.ontology.cvss import severity
-from threatloom.ontology.facts import FACTS, Cvss, Exploitation, Rating, Ssvc
+from threatloom.ontology.facts import FACTS, Cvss, Exploitation, Rating, Sighting, Ssvc
 
 EXPLOITED_NODES = "(SELECT head FROM claim INDEXED BY claim_exploited WHERE retired IS NULL AND relation = 'exploited')"
-SEEN_ACTIVE_NODES = """(SELECT head FROM claim
-    WHERE relation = 'ssvc' AND retired IS NULL AND instr(value, CAST('"active"' AS BLOB)))"""
-"""The flaws that count as exploited by SSVC alone are among these. The condition is that of an index."""
+SEEN_ACTIVE_NODES = """(
+    SELECT head FROM claim WHERE relation = 'ssvc' AND retired IS NULL AND instr(value, CAST('"active"' AS BLOB))
+    UNION ALL SELECT head FROM claim
+    WHERE relation = 'sighting' AND retired IS NULL AND instr(value, CAST('"kind":"exploited"' AS BLOB)))"""
+"""The flaws that count as exploited though no catalogue lists them are among these. The conditions are indexes'."""
+CISA_KEV = "CISA KEV"
+
+Stated = tuple[Any, str, str]
+"""A fact, the feed that states it, and when that feed's record last changed."""
 
 
 class Epss(Struct, gc=False):
@@ -35,6 +43,8 @@ class Flaw(Struct, gc=False):
     epss: Epss | None = None
     exploited: Exploitation | None = None
     ssvc: Ssvc | None = None
+    exploit: Sighting | None = None
+    """The best sign that an exploit or a scanner's template is public."""
 
     @property
     def score(self) -> float | None:
@@ -73,33 +83,48 @@ def read_flaws(db: sqlite3.Connection, ids: Collection[str]) -> dict[str, Flaw]:
     for flaw_id, probability, percentile in db.execute(f"SELECT * FROM epss WHERE cve IN {EACH}", wanted):
         flaws[flaw_id].epss = Epss(probability, percentile)
 
+    facts: dict[str, dict[str, list[Stated]]] = defaultdict(lambda: defaultdict(list))
+    for flaw_id, name, value, feed, modified in db.execute(
+        f"""SELECT key, relation, value, feed, modified FROM node CROSS JOIN claim ON head = node.id
+            JOIN record ON record.id = claim.record WHERE key IN {EACH} AND claim.retired IS NULL
+            AND relation IN ('cvss', 'rating', 'ssvc', 'exploited', 'sighting')""",
+        wanted,
+    ):
+        facts[flaw_id][name].append((fact_value(name, value), feed, modified))
     catalogue_day = db.execute("SELECT substr(max(modified), 1, 10) FROM feed WHERE name = 'kev'").fetchone()[0] or ""
-    for flaw_id, name, value in db.execute(
-        f"""SELECT key, relation, value FROM node JOIN claim ON head = node.id
-            WHERE key IN {EACH} AND relation IN ('cvss', 'rating', 'ssvc') AND retired IS NULL""",
-        wanted,
-    ):
-        flaw, fact = flaws[flaw_id], fact_value(name, value)
-        if name == "cvss":
-            flaw.cvss = max(flaw.cvss, fact, key=cvss_preference) if flaw.cvss else fact
-        elif name == "rating":
-            flaw.rating = max(flaw.rating or fact, fact, key=lambda r: (LEVELS.get(r.level, 0), r.scorer, r.level))
-        else:
-            flaw.ssvc = max(flaw.ssvc or fact, fact, key=lambda s: (s.date, s.exploitation, astuple(s)))
-    for flaw_id, feed, value in db.execute(
-        f"""SELECT key, feed, value FROM node CROSS JOIN claim ON head = node.id JOIN record ON record.id = claim.record
-            WHERE key IN {EACH} AND relation = 'exploited' AND claim.retired IS NULL
-            ORDER BY feed = 'kev', feed = 'nvd', value""",
-        wanted,
-    ):
-        listing = fact_value("exploited", value)
-        # Other feeds repeat CISA's list. Their copy counts only where ours is too old to have the entry.
-        if feed == "kev" or listing.added >= catalogue_day:
-            flaws[flaw_id].exploited = listing
-    for flaw in flaws.values():
-        if not flaw.exploited and flaw.ssvc and flaw.ssvc.exploitation == "active":
-            flaw.exploited = Exploitation("CISA SSVC", flaw.ssvc.date)
+    for flaw_id, stated in facts.items():
+        _settle(flaws[flaw_id], stated, catalogue_day)
     return flaws
+
+
+def _settle(flaw: Flaw, stated: dict[str, list[Stated]], catalogue_day: str) -> None:
+    """Give the flaw the best-supported of each fact. No tie is left to the order of loading."""
+    if "cvss" in stated:
+        flaw.cvss = rank_scores([Rival(*each) for each in stated["cvss"]])[0]
+    if "rating" in stated:
+        flaw.rating = max(
+            stated["rating"], key=lambda s: (trust_of(s[1]), s[2], LEVELS.get(s[0].level, 0), astuple(s[0]))
+        )[0]
+    if "ssvc" in stated:
+        flaw.ssvc = max((ssvc for ssvc, _, _ in stated["ssvc"]), key=lambda ssvc: (ssvc.date, astuple(ssvc)))
+
+    # NVD and the CVE list repeat CISA's list. Their copy counts only where ours is too old to have the entry.
+    listings = [
+        (listing.catalogue != CISA_KEV, feed != "kev", listing.added or "9", not listing.due, astuple(listing), listing)
+        for listing, feed, _ in stated.get("exploited", ())
+        if feed not in ("nvd", "cve") or listing.added >= catalogue_day
+    ]
+    sightings = sorted(
+        (each for each, _, _ in stated.get("sighting", ())), key=lambda s: (not s.verified, s.date or "9", astuple(s))
+    )
+    if listings:
+        flaw.exploited = min(listings, key=lambda each: each[:-1])[-1]
+    elif flaw.ssvc and flaw.ssvc.exploitation == "active":
+        flaw.exploited = Exploitation("CISA SSVC", flaw.ssvc.date)
+    elif seen := next((each for each in sightings if each.kind == "exploited" and each.verified), None):
+        flaw.exploited = Exploitation(f"seen by {seen.source or 'an unnamed source'}", seen.date)
+    public = (each for each in sightings if each.kind != "exploited")
+    flaw.exploit = min(public, key=lambda each: (not each.verified, each.kind), default=None)
 
 
 LEVELS = {"none": 0.0, "low": 2.0, "medium": 5.5, "high": 8.0, "critical": 9.5}
@@ -115,19 +140,6 @@ def standing_status(db: sqlite3.Connection, node_id: str) -> str:
         [node_id],
     ).fetchone()
     return row[0] if row else ""
-
-
-def cvss_preference(cvss: Cvss) -> tuple[object, ...]:
-    """Any later version before v2; then NVD's, which scores all vendors alike; then the newer version."""
-    return (
-        cvss.version != "2.0",
-        cvss.scorer == "NVD",
-        cvss.version,
-        cvss.score,
-        cvss.vector,
-        "@" not in cvss.scorer,
-        cvss.scorer,
-    )
 
 
 @lru_cache(maxsize=20_000)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from threatloom.errors import NotFoundError
 from threatloom.graph.flaws import standing_status
+from threatloom.graph.merges import merges_of, usual_ids
 from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.cpe import parse_cpe
 from threatloom.ontology.ids import is_cve, kind_of, spellings
-from threatloom.ontology.names import fold, key_of_product, typed_keys, vendor_key
+from threatloom.ontology.names import fold, typed_keys, vendor_key
 from threatloom.ontology.wording import some
 
 DERIVED_KINDS = ("product", "package", "vendor")
@@ -34,20 +35,21 @@ def resolve(db: sqlite3.Connection, text: str) -> Found:
     """The one node that `text` means, past any revocations. Raise NotFoundError, with near names, otherwise."""
     text = bindable(text).strip()
     exact = by_id(db, text)
-    named = [] if exact and exact.kind != "vendor" else by_degree(db, by_name(db, text))
+    named = [] if exact and exact.kind != "vendor" else by_degree(db, usual_nodes(db, by_name(db, text)))
     if exact and exact.id == text:  # an id as it is printed always leads back to its node
-        choices = [exact]
+        choices = usual_nodes(db, [exact])
     else:
-        choices = _catalogued(db, text, named) or ([exact] if exact else _derived(db, named))
+        choices = _catalogued(db, text, named) or (usual_nodes(db, [exact]) if exact else _derived(db, named))
     if len(choices) > 1:
         titles = names_of(db, [node.id for node in choices])
         listing = some((f"{node.id} {titles.get(node.id, '')}".strip() for node in choices), 10)
         raise NotFoundError(f"{text!r} could mean {listing}. Give one of these ids", [node.id for node in choices])
     if not choices:
         raise _not_found(db, text)
-    same = other_spellings(db, choices[0])
-    others = [node.id for node in named if node != choices[0] and node not in same]
+    others = [node.id for node in named if node != choices[0]]
     found = _past_revocations(db, choices[0])
+    if exact and exact != choices[0] and exact.kind not in DERIVED_KINDS:
+        found.notes.insert(0, f"{exact.id} is another id for {choices[0].id}.")
     return Found(found.node, found.notes + ([f"Also by this name: {some(others, 5)}."] if others else []))
 
 
@@ -78,20 +80,21 @@ def by_degree(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
     return sorted(nodes, key=lambda node: (node.kind in DERIVED_KINDS, -degree(db, node.key)))
 
 
-def other_spellings(db: sqlite3.Connection, node: Node) -> list[Node]:
-    """NVD and the CNAs write one product or vendor in several ways, and each way is a node."""
-    if node.kind not in ("product", "vendor"):
-        return []
-    key = _identity(node)
-    return [n for n in by_name_keys(db, [key]) if n != node and n.kind == node.kind and _identity(n) == key]
+def same_nodes(db: sqlite3.Connection, node: Node) -> list[Node]:
+    """`node`, which is the usual one of its ids, and then the nodes merged into it."""
+    return [node, *_nodes(db, [merge.node for merge in merges_of(db, node.id)])]
 
 
-def without_respellings(nodes: list[Node]) -> list[Node]:
-    """The first spelling of each."""
-    distinct: dict[str, Node] = {}
-    for node in nodes:
-        distinct.setdefault(_identity(node), node)
-    return list(distinct.values())
+def usual_nodes(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
+    """Each node under its usual id, once, in the same order."""
+    usual = usual_ids(db, [node.id for node in nodes])
+    kept = {node.id: node for node in _nodes(db, list(usual.values()))} if usual else {}
+    return list(dict.fromkeys(kept.get(usual.get(node.id, ""), node) for node in nodes))
+
+
+def _nodes(db: sqlite3.Connection, ids: list[str]) -> list[Node]:
+    rows = db.execute(f"SELECT id, key, kind FROM node WHERE key IN {EACH} AND live ORDER BY key", [listed(ids)])
+    return [Node(*row) for row in rows]
 
 
 def names_of(db: sqlite3.Connection, ids: list[str]) -> dict[str, str]:
@@ -155,12 +158,6 @@ def _as_id(text: str) -> str:
     return text
 
 
-def _identity(node: Node) -> str:
-    return (
-        key_of_product(node.id) if node.kind == "product" else vendor_key(node.id) if node.kind == "vendor" else node.id
-    )
-
-
 def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
     """One in force outweighs a retired one, a name an alias, and a group the malware that shares its alias."""
     nodes = [node for node in named if node.kind not in DERIVED_KINDS]
@@ -170,8 +167,7 @@ def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[No
     return sorted([node for node in nodes if node.kind == "actor"] or nodes, key=lambda node: node.id)
 
 
-def _derived(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
-    nodes = without_respellings(named)
+def _derived(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
     if len(nodes) > 1 and degree(db, nodes[0].key) >= _DOMINANCE * degree(db, nodes[1].key):
         return nodes[:1]
     return nodes

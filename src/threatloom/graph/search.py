@@ -16,9 +16,9 @@ from threatloom.graph.lookup import (
     by_degree,
     by_id,
     by_name,
-    other_spellings,
     resolve,
-    without_respellings,
+    same_nodes,
+    usual_nodes,
 )
 from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.ids import spellings
@@ -71,7 +71,9 @@ def _hits(db: sqlite3.Connection, text: str, query: str, filters: Filters) -> It
     exact = by_id(db, text) if query else None
     candidates = _candidates(db, text if query else "", query, filters, exact)
     seen: set[str] = set()
+    exact = usual_nodes(db, [exact])[0] if exact else None
     while batch := list(islice(candidates, _BATCH)):
+        batch = usual_nodes(db, batch) if filters.kind != "advisory" else batch
         flaws = read_flaws(db, {node.id for node in batch})
         for node in batch:
             flaw = flaws[node.id]
@@ -89,7 +91,7 @@ def _candidates(db: sqlite3.Connection, text: str, query: str, filters: Filters,
     among = _among(db, filters)
     named = [*filter(None, [exact]), *by_degree(db, by_name(db, text))]
     named = [node for node in named if among is None or node.key in among]
-    yield from without_respellings(named)[:_NAMED_AHEAD]
+    yield from usual_nodes(db, named)[:_NAMED_AHEAD]
     if filters.kind not in DERIVED_KINDS:
         yield from _described(db, query, filters, among)
     yield from named
@@ -175,7 +177,7 @@ def _linked(db: sqlite3.Connection, name: str) -> set[int]:
                WHERE near.relation = 'made_by' AND claim.relation = 'affects' AND retired IS NULL
            UNION SELECT tail FROM near CROSS JOIN claim ON head = near.id
                WHERE near.relation = 'affects' AND claim.relation = 'describes' AND retired IS NULL""",
-        [listed(each.key for each in (node, *other_spellings(db, node)))],
+        [listed(each.key for each in same_nodes(db, node))],
     )
     return {key for (key,) in rows}
 

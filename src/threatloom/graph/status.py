@@ -21,6 +21,11 @@ _STALE_AFTER: dict[str, int | None] = {
     "attack-mobile": 365,
     "attack-ics": 365,
 }
+# Feeds that a graph can do without, so that they are listed only once they are loaded.
+_OPTIONAL_STALE_AFTER = {
+    **dict.fromkeys(("vulncheck", "poc-in-github", "exploitdb", "metasploit", "nuclei", "csaf"), 30),
+    **dict.fromkeys(("eukev", "cnvd"), 180),
+}
 
 
 class Freshness(Struct):
@@ -78,7 +83,7 @@ def read_feeds(db: sqlite3.Connection) -> list[Feed]:
         "SELECT name, part, version, max(modified, checked) FROM feed ORDER BY name, part"
     ):
         age = days_since(newest) if newest else None
-        limit = _STALE_AFTER.get(name)
+        limit = _STALE_AFTER.get(name) or _OPTIONAL_STALE_AFTER.get(name)
         state: Literal["current", "stale", "undated"]
         state = "undated" if age is None else "stale" if limit and age > limit else "current"
         if part:
@@ -97,9 +102,13 @@ def feed_warning(feed: Freshness, name: str = "") -> str | None:
     }[feed.state]
 
 
+def has_changed(db: sqlite3.Connection) -> bool:
+    """Whether anything has been written since the last sync that reached its end."""
+    return not _stored_counts(db)
+
+
 def store_counts(db: sqlite3.Connection) -> None:
-    if not _stored_counts(db):
-        db.execute("INSERT INTO state VALUES ('counts', ?)", [msgspec.json.encode(_count(db)).decode()])
+    db.execute("INSERT INTO state VALUES ('counts', ?)", [msgspec.json.encode(_count(db)).decode()])
 
 
 def drop_counts(db: sqlite3.Connection) -> None:

@@ -57,6 +57,10 @@ CREATE INDEX claim_by_tail ON claim (tail, relation, head) WHERE retired IS NULL
 CREATE INDEX claim_exploited ON claim (head) WHERE retired IS NULL AND relation = 'exploited';
 CREATE INDEX claim_seen_active ON claim (relation, head)
     WHERE relation = 'ssvc' AND retired IS NULL AND instr(value, CAST('"active"' AS BLOB));
+CREATE INDEX claim_seen_exploited ON claim (relation, head)
+    WHERE relation = 'sighting' AND retired IS NULL AND instr(value, CAST('"kind":"exploited"' AS BLOB));
+CREATE INDEX claim_relayed ON claim (relation, head, tail)
+    WHERE relation = 'affects' AND retired IS NULL AND instr(value, CAST('"by":' AS BLOB));
 
 -- Folded names. Record 0 marks one that follows from the node's id.
 CREATE TABLE name (
@@ -90,4 +94,14 @@ CREATE TABLE input (name TEXT PRIMARY KEY, stat TEXT NOT NULL, digest TEXT NOT N
 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID
 """
 
-GRAPH = Format("graph", 0x544C4752, [_FIRST], "Delete it and sync again; your decisions are kept in another file.")
+_READING = """
+-- The user's rules, which are laid over the merges. No target means that the node stands alone.
+CREATE TEMP TABLE overruled (node TEXT PRIMARY KEY, target TEXT, confidence REAL, evidence TEXT);
+CREATE TEMP VIEW same_as AS
+    SELECT * FROM merge WHERE node NOT IN (SELECT node FROM overruled)
+    UNION ALL SELECT * FROM overruled WHERE target IS NOT NULL
+"""
+
+GRAPH = Format(
+    "graph", 0x544C4752, [_FIRST], "Delete it and sync again; your decisions are kept in another file.", _READING
+)

@@ -66,7 +66,11 @@ class Writer:
         self._db.execute("BEGIN IMMEDIATE")
 
     def finish(self) -> None:
-        status.store_counts(self._db)
+        if status.has_changed(self._db):
+            from threatloom.graph.fusion.run import resolve_entities  # a sync with nothing new does without
+
+            resolve_entities(self._db)
+            status.store_counts(self._db)
         self._db.execute("UPDATE sync SET finished = ? WHERE id = ?", [now(), self._sync])
         self._db.execute("COMMIT")
         self._db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)")
