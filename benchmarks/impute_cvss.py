@@ -26,7 +26,7 @@ from measure import print_table
 from threatloom.graph.database import reading
 from threatloom.graph.tables import GRAPH
 from threatloom.infer.bitsets import bitset, members, tiers
-from threatloom.infer.cvss import Support, estimate_cvss, support, vote
+from threatloom.infer.cvss import CvssEstimator, Support, support, vote
 from threatloom.infer.neighbours import Neighbourhood
 from threatloom.infer.profiles import Profile, read_profiles
 from threatloom.infer.vectors import METRICS, base_metrics, base_score
@@ -135,7 +135,7 @@ def fit_calibration(db: sqlite3.Connection, before: str, flaws: Sequence[Profile
 def single_milliseconds(graph: Path, flaw_id: str) -> float:
     with reading(graph, GRAPH) as db:
         started = time.process_time()
-        estimate_cvss(db, [flaw_id])
+        CvssEstimator(db).estimate([flaw_id])
         return (time.process_time() - started) * 1000
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from threatloom.graph.paths import Connection
     from threatloom.graph.search import Hit
     from threatloom.graph.status import Status
+    from threatloom.graph.user_sightings import SightingRow
     from threatloom.graph.user_store import Decision, UserStore
     from threatloom.sync.report import Progress, SyncReport
 
@@ -55,6 +56,14 @@ class Threatloom:
 
         return run_sync(self.db, _each(sources), _each(feeds), progress or (lambda *_: None))
 
+    def forget_sightings(
+        self, vulnerability: str, *, date: str | None = None, kind: str | None = None, source: str | None = None
+    ) -> list[SightingRow]:
+        """Take out a flaw's sightings that were loaded by mistake: all, or those with these values."""
+        from threatloom.sync.kept_sightings import forget_sightings
+
+        return forget_sightings(self.db, vulnerability, date=date, kind=kind, source=source)
+
     def status(self) -> Status:
         from threatloom.graph.status import read_status
 
@@ -67,7 +76,12 @@ class Threatloom:
 
         _check_counts(page=page, limit=limit)
         with self._reading() as db:
-            return read_page(db, name, relation, page, limit)
+            found = read_page(db, name, relation, page, limit)
+            if found.kind == "vulnerability" and not found.scores:
+                from threatloom.infer.cvss import CvssEstimator
+
+                found.estimate = CvssEstimator(db).estimate([found.id]).get(found.id)
+            return found
 
     def search(
         self,

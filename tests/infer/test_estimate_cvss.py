@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from made import CRITICAL, cve, days_ago, match, nvd, osv
+from made import CRITICAL, cpe, cve, days_ago, kev, match, nvd, osv
 from threatloom.graph.database import reading
 from threatloom.graph.tables import GRAPH
 from threatloom.infer import recent
 from threatloom.infer.bitsets import bitset, members, tiers
-from threatloom.infer.cvss import estimate_cvss, vote
+from threatloom.infer.cvss import CvssEstimator, vote
 from threatloom.infer.neighbours import Neighbour, Neighbourhood
 from threatloom.infer.profiles import Profile, read_profiles
 from threatloom.infer.terms import read_terms
@@ -30,7 +30,7 @@ def ids(records):
 def estimate(loom):
     def estimate(*wanted):
         with reading(loom.db, GRAPH) as db:
-            return estimate_cvss(db, wanted)
+            return CvssEstimator(db).estimate(wanted)
 
     return estimate
 
@@ -157,3 +157,13 @@ def test_tiers_agree_with_adding_up():
     expected = [{n for n in totals if totals[n] == total} for total in sorted(set(totals.values()) - {0}, reverse=True)]
     found = tiers([(bitset(held, 200), weight) for held, weight in sets], bitset(totals, 200))
     assert [set(members(tier)) for tier in found] == expected
+
+
+def test_users_see_the_estimate_as_inferred_and_only_without_a_score(load, loom, assess):
+    unscored = cve(NEW, match("a:acme:gate", before="2"), text=XSS, vector=None)
+    load(nvd(*flaws(1000, 4, text=XSS, vector=SCRIPTING), unscored), kev(NEW))
+    page = loom.show(NEW)
+    assert (page.scores, page.estimate.score, loom.show("CVE-2030-1000").estimate) == ([], 5.4, None)
+    (finding,) = assess({"cpe": cpe("a:acme:gate:1")}).findings
+    assert finding.cvss is None
+    assert "inferred 5.4 medium" in finding.why_ranked

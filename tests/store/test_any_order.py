@@ -58,13 +58,14 @@ def documents(draw):
 def answers(loom):
     nodes = [key for (key,) in rows(loom, "SELECT key FROM node WHERE live ORDER BY key")]
     status = loom.status()
+    things = sorted({loom.show(node).id for node in nodes})
     return msgspec.json.encode(
         [
             [status.nodes, status.edges, status.feeds],
             [loom.show(node) for node in nodes],
             [loom.search(text, retired=True) for text in ("flaw", "walrus", "gate", "heron")],
             [loom.search(kind="vulnerability"), loom.search(exploited=True)],
-            [loom.path(*ends) for ends in combinations(nodes[:2] + nodes[2:][-2:], 2)],
+            [loom.path(*ends) for ends in combinations(things[:2] + things[2:][-2:], 2)],
         ]
     )
 

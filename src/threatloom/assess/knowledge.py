@@ -3,16 +3,20 @@
 import sqlite3
 from collections.abc import Collection, Hashable
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threatloom.assess.dossier import Case, Dossier, Origin, Statement, statements_of
 from threatloom.assess.products import Products
 from threatloom.graph.edges import decode_scopes
 from threatloom.graph.flaws import Flaw, fact_value, perhaps_exploited, read_flaws
+from threatloom.graph.merges import set_apart, usual_id, usual_ids
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
 from threatloom.ontology.ids import is_cve
 from threatloom.ontology.versions import scheme_for
+
+if TYPE_CHECKING:
+    from threatloom.infer.cvss import CvssEstimator
 
 
 class Knowledge:
@@ -25,6 +29,7 @@ class Knowledge:
         self.has_products = any(feed.state != "missing" for feed in self.feeds if feed.name in ("nvd", "cve"))
         self.has_csaf = any(feed.name == "csaf" and feed.state != "missing" for feed in self.feeds)
         self.products = Products(db)
+        self._set_apart = set_apart(db)
         self.remedy = cache(self._remedy)
         self.standings: dict[Hashable, Any] = {}
         self.landings: dict[Hashable, Any] = {}
@@ -35,6 +40,12 @@ class Knowledge:
     @cached_property
     def perhaps_exploited(self) -> set[str]:
         return perhaps_exploited(self.db)
+
+    @cached_property
+    def estimator(self) -> "CvssEstimator":
+        from threatloom.infer.cvss import CvssEstimator
+
+        return CvssEstimator(self.db)
 
     def exploited_cases(self, dossier: Dossier) -> list[Case]:
         if dossier not in self._exploited_cases:
@@ -71,19 +82,14 @@ class Knowledge:
 
     def _flaws_of(self, record: str) -> tuple[str, ...]:
         """The CVEs that an advisory is about; without any, the one id that stands for it and its aliases."""
-        if is_cve(record):
-            return (record,)
-        aliases = self._described(record)
-        if cves := tuple(filter(is_cve, aliases)):
+        usual = usual_id(self.db, record)
+        if is_cve(usual) or record in self._set_apart:
+            return (usual,)
+        described = self._described(record)
+        if cves := tuple(filter(is_cve, described)):
             return cves
-        # An alias's CVE is this flaw's only if there is just one: chains of aliases join different flaws.
-        further = {flaw for alias in aliases for flaw in self._described(alias) if is_cve(flaw)}
-        if len(further) == 1:
-            return tuple(further)
-        github = [alias for alias in aliases if alias.startswith("GHSA-")]
-        if len(github) == 1 and not record.startswith("GHSA-") and not self.flaws(github)[github[0]].status:
-            return tuple(github)
-        return (record,)
+        further = set(filter(is_cve, usual_ids(self.db, described).values()))
+        return tuple(further) if len(further) == 1 else (usual,)
 
     def _described(self, record: str) -> list[str]:
         rows = self.db.execute(

@@ -14,6 +14,7 @@ from threatloom.ontology.wording import percent
 UNSCORED_LIKELIHOOD = 0.007
 """About the median of EPSS."""
 UNSCORED_SEVERITY = LEVELS["medium"]
+ESTIMATED_FROM = 0.01
 RANSOMWARE_WEIGHT = 1.5
 EXPLOIT_WEIGHTS = {True: 2, False: 1.25}
 """By whether it is verified. A repository that names a flaw may hold anything."""
@@ -40,7 +41,7 @@ def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[
     key = (match.flaw, value, match.records, match.reported)
     if key not in knowledge.standings:
         flaw = _known_of(match, knowledge.flaws(()))
-        risk, why = _weigh(flaw, value)
+        risk, why = _weigh(flaw, value, knowledge)
         listing = flaw.exploited
         by, ransomware, due = (
             (listing.catalogue, listing.ransomware, listing.due or None) if listing else (None, False, None)
@@ -73,7 +74,7 @@ def _known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
     )
 
 
-def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
+def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, str]:
     """The risk, and the reasons for it."""
     reasons = []
     weight = VALUE_WEIGHTS[value]
@@ -93,6 +94,9 @@ def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
     elif flaw.rating:
         impact = LEVELS.get(flaw.rating.level, UNSCORED_SEVERITY)
         reasons.append(f"rated {flaw.rating.level} by {flaw.rating.scorer}")
+    elif _worth_estimating(flaw) and (guess := knowledge.estimator.estimate([flaw.id]).get(flaw.id)):
+        impact = guess.score
+        reasons.append(f"not scored but inferred {guess.score} {guess.severity}")
     else:
         impact = UNSCORED_SEVERITY
         reasons.append("severity not scored")
@@ -100,6 +104,11 @@ def _weigh(flaw: Flaw, value: str | None) -> tuple[float, str]:
         reasons.append(f"asset of {value} value")
     likelihood = flaw.epss.probability if flaw.epss else 0.5 if listing else UNSCORED_LIKELIHOOD
     return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons)
+
+
+def _worth_estimating(flaw: Flaw) -> bool:
+    """An estimate takes milliseconds, and cannot lift a flaw that is unlikely to be used."""
+    return bool(flaw.exploited or flaw.exploit or (flaw.likelihood or 0) >= ESTIMATED_FROM)
 
 
 def urgency(finding: Finding) -> float:

@@ -47,17 +47,21 @@ CALIBRATION = Support(constant=-0.74, agreement=1.05, similarity=-2.96, both=6.3
 """A logistic regression's coefficients, which `benchmarks/impute_cvss.py --validate --sample 4000` fits."""
 
 
-def estimate_cvss(db: sqlite3.Connection, ids: Collection[str]) -> dict[str, Estimate]:
-    """Flaws that are unknown, rejected or too unlike any scored one are left out. Ask for many at once: it is faster.
+class CvssEstimator:
+    """Keep one for many flaws: it remembers the neighbours that it has read."""
 
-    A flaw's own scores are ignored, so the caller decides whether one that is stated makes an estimate needless.
-    """
-    keys = [key for (key,) in db.execute(f"SELECT id FROM node WHERE key IN {EACH}", [listed(ids)])]
-    flaws = read_profiles(db, keys).values()
-    if not flaws:
-        return {}
-    neighbourhood = Neighbourhood(db)
-    return {flaw.id: estimate for flaw in flaws if (estimate := vote(neighbourhood.nearest(flaw)))}
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._neighbourhood = Neighbourhood(db)
+
+    def estimate(self, ids: Collection[str]) -> dict[str, Estimate]:
+        """Flaws that are unknown, rejected or too unlike any scored one are left out.
+
+        A flaw's own scores are ignored, so the caller decides whether one that is stated makes an estimate needless.
+        """
+        keys = [key for (key,) in self._db.execute(f"SELECT id FROM node WHERE key IN {EACH}", [listed(ids)])]
+        flaws = read_profiles(self._db, keys).values()
+        return {flaw.id: estimate for flaw in flaws if (estimate := vote(self._neighbourhood.nearest(flaw)))}
 
 
 def vote(neighbours: Sequence[Neighbour]) -> Estimate | None:
