@@ -29,11 +29,12 @@ def split_product(written: str, title: str, description: str) -> tuple[str, Span
 
 def _without_version(text: str) -> tuple[str, Span]:
     if first := _BOUND.search(text):
+        name = re.sub(r"\s\d[\w.*]*\s*,\s*$", "", text[: first.start()])  # "1.*,<1.44" repeats the branch
         bounds = {_FIELDS[sign]: version.strip() for sign, version in _BOUND.findall(text)}
         if not all(_VERSION.fullmatch(version) for version in bounds.values()):
-            return text[: first.start()], Span(text=text[first.start() :].strip())
+            return name, Span(text=text[first.start() :].strip())
         plain = {field: version.lstrip("vV") for field, version in bounds.items()}
-        return text[: first.start()], Span(**plain, variant=None)
+        return name, Span(**plain, variant=None)
     parts = text.split()
     start = next((at for at, part in enumerate(parts) if at >= 2 and _DOTTED.fullmatch(part)), None)
     # Where there is no version, the space that would come before it is still written.

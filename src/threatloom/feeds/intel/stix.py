@@ -1,4 +1,4 @@
-"""Any STIX 2.0 or 2.1 bundle but ATT&CK's own. Bundles add to each other, and of an object the newest version stands."""
+"""Any STIX 2.0 or 2.1 bundle but ATT&CK's own. Bundles add to each other; the newest version of an object stands."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -122,7 +122,7 @@ def _node(ref: str, objects: _Objects) -> str | None:
 
 
 def _kind(entry: IntelObject) -> str:
-    if entry.type == "identity" and entry.identity_class == "class":
+    if entry.type == "identity" and entry.identity_class in ("class", ["class"]):
         return "sector"
     return "tool" if entry.type == "tool" and kind_of(entry.node) != "tool" else ""
 

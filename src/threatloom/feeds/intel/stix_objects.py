@@ -40,14 +40,14 @@ class GranularMarking(Struct, gc=False):
     marking_ref: str = ""
 
 
-class IntelObject(StixObject, gc=False):
+class IntelObject(StixObject, Struct, gc=False):
     confidence: float | None = None
     object_marking_refs: list[str] = []
     granular_markings: list[GranularMarking] = []
     definition: dict[str, Any] = {}
     labels: list[str] = []
     malware_types: list[str] = []
-    identity_class: str = ""
+    identity_class: str | list[str] = ""  # some publishers write a list
     sectors: list[str] = []
     country: str = ""
     region: str = ""

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from threatloom.graph.fusion.likeness import ENOUGH, Judge, Likeness
+from threatloom.graph.fusion.likeness import ENOUGH, Judge, Likeness, is_near
 from threatloom.graph.fusion.profiles import ATTACK, ATTACK_ID, Profile, read_profiles
 from threatloom.graph.fusion.proposal import Proposal
 from threatloom.ontology.ids import misp_id, stix_id
@@ -13,7 +13,6 @@ from threatloom.ontology.ids import misp_id, stix_id
 # An entry goes into one from an earlier source, whose id users then see. Any other cluster comes after these.
 _PRECEDENCE = {ATTACK: 0, "misp-threat-actor": 1, "misp-malpedia": 2, "stix": 4}
 _ATTACK_PAGE = re.compile(r"attack\.mitre\.org/(?:wiki/)?\w+/([gsc]\d{4})\b")
-_NEAR = 0.85
 _CROSS_REFERENCE = 2.0
 _CLEAR_WIN = 2.0
 """How many times the points of another entry that also fits."""
@@ -25,12 +24,27 @@ def propose(db: sqlite3.Connection) -> Iterator[Proposal]:
     known_as = {proposal.node: proposal for proposal in _by_identifier(db)}
     yield from known_as.values()
     profiles = [profile for profile in read_profiles(db) if profile.id not in known_as]
-    settled = _Settled(profiles, {node: proposal.into for node, proposal in known_as.items()})
+    yield from match(profiles, {node: proposal.into for node, proposal in known_as.items()})
+
+
+def match(profiles: list[Profile], known_as: dict[str, str]) -> Iterator[Proposal]:
+    """`known_as` gives the nodes that bare identifiers in links stand for."""
+    settled = _Settled(profiles, known_as)
     for profile in sorted(profiles, key=lambda p: (_PRECEDENCE.get(p.source, 3), p.source, p.id)):
-        proposal = None if profile.source == ATTACK else settled.match(profile)
-        settled.add(profile, proposal)
+        fits = [] if profile.source == ATTACK else settled.fits(profile)
+        proposal = _winner(profile, fits)
+        settled.add(profile, proposal, is_lump=not proposal and len(fits) > 1 and fits[1][1].points >= ENOUGH)
         if proposal:
             yield proposal
+
+
+def _winner(profile: Profile, fits: list[tuple[str, Likeness]]) -> Proposal | None:
+    if not fits or fits[0][1].points < ENOUGH:
+        return None
+    (into, best), rival = fits[0], fits[1][1].points if len(fits) > 1 else 0
+    if best.points < (rival * _CLEAR_WIN if rival >= ENOUGH else rival + 1):
+        return None
+    return Proposal(profile.id, into, round(min(0.99, 0.84 + 0.03 * best.points), 2), "; ".join(best.reasons))
 
 
 def _by_identifier(db: sqlite3.Connection) -> Iterator[Proposal]:
@@ -65,22 +79,21 @@ class _Settled:
         self._by_name: dict[tuple[str, str], list[Profile]] = defaultdict(list)
         self._by_start: dict[tuple[str, str], list[Profile]] = defaultdict(list)
 
-    def add(self, profile: Profile, merged: Proposal | None) -> None:
-        # A merged entry lends only its own name to what it joined: its aliases would let matches chain.
-        for key in [profile.key] if merged else profile.names:
+    def add(self, profile: Profile, merged: Proposal | None, *, is_lump: bool) -> None:
+        # The aliases of a merged entry would let matches chain, and those of one that fits two would draw in both.
+        for key in [profile.key] if merged or is_lump else profile.names:
             self._by_name[profile.family, key].append(profile)
         if merged:
             self._into[profile.id] = merged.into
         else:
             self._by_start[profile.family, profile.key[:4]].append(profile)
 
-    def match(self, profile: Profile) -> Proposal | None:
+    def fits(self, profile: Profile) -> list[tuple[str, Likeness]]:
+        """The nodes that it may be, best first."""
         references = self._cross_references(profile)
         fits: dict[str, Likeness] = {}
         for other in self._candidates(profile, references):
             points, reasons = self._judge.compare(profile, other)
-            if not profile.names.keys() & other.names.keys() and other.id in references:
-                points, reasons = points - 1.5, reasons[1:]
             if stated := references.get(other.id):
                 points, reasons = points + _CROSS_REFERENCE * len(stated), [*stated, *reasons]
             into = self._into.get(other.id, other.id)
@@ -88,26 +101,12 @@ class _Settled:
                 reasons = [f"like {other.id}, which is {into}", *reasons]
             if into not in fits or points > fits[into].points:
                 fits[into] = Likeness(points, reasons)
-        ranked = sorted(fits.items(), key=lambda fit: (-fit[1].points, fit[0]))
-        if not ranked or ranked[0][1].points < ENOUGH:
-            return None
-        (into, best), rival = ranked[0], ranked[1][1].points if len(ranked) > 1 else 0
-        if best.points < rival * _CLEAR_WIN if rival >= ENOUGH else best.points <= rival + 0.5:
-            return None
-        return Proposal(profile.id, into, round(min(0.99, 0.84 + 0.03 * best.points), 2), "; ".join(best.reasons))
+        return sorted(fits.items(), key=lambda fit: (-fit[1].points, fit[0]))
 
     def _candidates(self, profile: Profile, references: dict[str, list[str]]) -> list[Profile]:
-        from rapidfuzz.distance import Levenshtein
-
         found = [self._attack[node] for node in references]
         found += [other for key in profile.names for other in self._by_name.get((profile.family, key), ())]
-        found += [
-            other
-            for other in self._by_start.get((profile.family, profile.key[:4]), ())
-            # Names that differ in a number, as UNC2452 and UNC2453 do, are different on purpose.
-            if Levenshtein.normalized_similarity(profile.key, other.key) >= _NEAR
-            and re.findall(r"\d+", profile.key) == re.findall(r"\d+", other.key)
-        ]
+        found += [o for o in self._by_start.get((profile.family, profile.key[:4]), ()) if is_near(profile.key, o.key)]
         # A cluster lists two things because it holds them to be two. STIX bundles have many authors.
         return [other for other in dict.fromkeys(found) if other.source != profile.source or other.source == "stix"]
 

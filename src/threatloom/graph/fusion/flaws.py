@@ -3,7 +3,9 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 
+from threatloom.graph.fusion.accounts import read_accounts
 from threatloom.graph.fusion.proposal import Proposal
+from threatloom.graph.fusion.unnumbered import match
 from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.ids import is_cve
 from threatloom.ontology.schema import ALIAS
@@ -18,6 +20,11 @@ def propose(db: sqlite3.Connection) -> Iterator[Proposal]:
     for advisory in sorted(described):
         if proposal := _by_alias(advisory, described, withdrawn):
             yield proposal
+    numbered = {cve for advisory, tails in described.items() if advisory.startswith("CNVD-") for cve in tails}
+    notices = db.execute("SELECT key FROM node WHERE key GLOB 'CNVD-*' AND live")
+    unnumbered = read_accounts(db, [notice for (notice,) in notices if notice not in described], ["cnvd"])
+    # CNVD seldom numbers one flaw twice, so a CVE that another of its records names is only a sibling.
+    yield from (proposal for proposal in match(db, list(unnumbered.values())) if proposal.into not in numbered)
 
 
 def _by_alias(advisory: str, described: _Links, withdrawn: set[str]) -> Proposal | None:

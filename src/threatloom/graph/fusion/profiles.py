@@ -41,6 +41,8 @@ def name_key(name: str) -> str:
     parts = words(_NOTE.sub("", name) if name.endswith(")") else name)
     while len(parts) > 1 and parts[-1] in _GENERIC:
         parts.pop()
+    if len(parts) > 1 and parts[0] in ("backdoor", "the", "trojan"):
+        del parts[0]
     return "".join(parts)
 
 
