@@ -3,8 +3,8 @@
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.subject import Subject
@@ -19,15 +19,21 @@ _MAY_BE = "the inventory does not say whether it is that model"
 _NAMED_RELEASE = "its name gives that release, and its version another"
 
 
-class _Entry(NamedTuple):
-    id: str
-    name: str
-    """Folded, as are the rest."""
-    family: bool
-    short: frozenset[str]
-    """Its name without the brand, where that is still a model's."""
-    general: frozenset[str]
-    """What a person might call it and its siblings."""
+class _Range:
+    """One vendor's products, under folded names."""
+
+    def __init__(self, products: Iterable[tuple[str, bool]]) -> None:
+        self.named: dict[str, list[str]] = defaultdict(list)
+        self.families: dict[str, list[str]] = defaultdict(list)
+        self.general: dict[str, list[str]] = defaultdict(list)
+        """Under what a person might call a model and its siblings."""
+        for product, family in products:
+            names, general = _names(product)
+            for name in names:
+                self.named[name].append(product)
+                self.families[name] += [product] * family
+            for name in general:
+                self.general[name].append(product)
 
 
 class Equipment:
@@ -61,15 +67,15 @@ class Equipment:
             listed[product.partition(":")[0]][product] = family
         return listed
 
-    def _products_of(self, vendor: str) -> list[_Entry]:
+    def _products_of(self, vendor: str) -> _Range:
         """An advisory's vendor may be "General Electric (GE)", or several firms. With no vendor, all products."""
         key = vendor_key(vendor)
-        return [
-            _entry(product, family)
+        return _Range(
+            (product, family)
             for maker, products in self._listed.items()
             if not vendor or key in _maker_keys(maker) or vendor_key(maker) in _maker_keys(vendor)
             for product, family in products.items()
-        ]
+        )
 
     def _look_up(self, vendor: str, name: str, *models: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The products that a name is, and those that it may be."""
@@ -80,25 +86,21 @@ class Equipment:
                     return found
         own = _without_maker(parts, vendor)
         typed = "".join(own)
-        numbers = {fold(each) for each in (*models, *name.split()) if each in models or each.count("-") > 1}
-        starts = {"".join(own[:count]) for count in range(1, len(own))}
-        same, perhaps = [], []
-        for entry in self._made_by(vendor):
-            names = entry.short | {entry.name}
-            if typed in names or entry.name in numbers or (entry.family and not starts.isdisjoint(names)):
-                same.append(entry.id)
-            elif typed in entry.general:
-                perhaps.append(entry.id)
+        numbers = [fold(each) for each in (*models, *name.split()) if each in models or each.count("-") > 1]
+        made = self._made_by(vendor)
+        same = [product for each in (typed, *numbers) for product in made.named.get(each, ())]
+        same += [product for count in range(1, len(own)) for product in made.families.get("".join(own[:count]), ())]
+        perhaps = made.general.get(typed, [])
         if not vendor:  # a plain word, or a name that two vendors use, identifies nothing
             makers = {words(product)[0] for product in same + perhaps}
             if len(makers) > 1 or not (len(parts) > 1 or _MODEL.fullmatch(typed)):
                 return (), ()
-        return tuple(same), () if same else tuple(perhaps[:_MAX_MODELS])
+        return tuple(dict.fromkeys(same)), () if same else tuple(perhaps[:_MAX_MODELS])
 
 
 @cache
 def _maker_keys(vendor: str) -> frozenset[str]:
-    firms = [words(firm) for firm in re.split(r"[,()/]|[_ ]and[_ ]", vendor)]
+    firms = [words(firm) for firm in (vendor, *re.split(r"[,()/]|[_ ]and[_ ]", vendor))]
     return frozenset(vendor_key(" ".join(firm[:count])) for firm in firms for count in range(1, len(firm) + 1))
 
 
@@ -108,7 +110,8 @@ def _without_maker(parts: list[str], vendor: str) -> list[str]:
     return parts[count:]
 
 
-def _entry(product: str, family: bool) -> _Entry:
+def _names(product: str) -> tuple[set[str], set[str]]:
+    """Its own names, also without the brand where that leaves a model's; then the more general ones."""
     vendor, _, name = product.partition(":")
     parts = _without_maker(words(name), vendor)
     # Only whole words are a brand: "S7-1200" is not "1200".
@@ -116,10 +119,6 @@ def _entry(product: str, family: bool) -> _Entry:
     brands = [count for count in range(1, _BRAND_WORDS + 1) if "".join(spaced[:count]).isalpha()]
     rests = [words(" ".join(spaced[count:])) for count in brands]
     general = {"".join(each[:count]) for each in (parts, *rests) for count in range(1, len(each))}
-    return _Entry(
-        product,
-        "".join(parts),
-        family,
-        frozenset(filter(_MODEL.fullmatch, map("".join, rests))),
-        frozenset({*filter(_MODEL.fullmatch, general), "".join(_without_maker(words(name.partition("(")[0]), vendor))}),
-    )
+    unqualified = "".join(_without_maker(words(name.partition("(")[0]), vendor))
+    own = {"".join(parts), *filter(_MODEL.fullmatch, map("".join, rests))}
+    return own, {*filter(_MODEL.fullmatch, general), unqualified}

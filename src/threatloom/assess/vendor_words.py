@@ -50,7 +50,9 @@ def _place(ranges: Ranges, subject: Subject) -> tuple[Place, Span | None]:
             return Place.INSIDE, span
     if version := subject.installed:
         return ranges.place(version)
-    return (Place.UNBOUNDED, ranges.unbounded) if ranges.unbounded and not ranges.has_bounds else (Place.OUTSIDE, None)
+    if ranges.unbounded and not ranges.has_bounds:
+        return Place.UNBOUNDED, ranges.unbounded
+    return Place.UNKNOWN, None
 
 
 def _doubts(said: Said, subject: Subject, around: Surroundings) -> list[str]:
@@ -77,11 +79,11 @@ def _match(flaw: str, accusing: list[Said], subject: Subject, around: Surroundin
     found = []
     for said in accusing:
         place, span = _place(said.open, subject)
-        if span and place >= Place.UNKNOWN:
+        if place >= Place.UNKNOWN and (span or subject.version):
             doubts = _doubts(said, subject, around)
             doubts += ["this version cannot be placed in that"] * (place is Place.UNKNOWN)
             doubts += ["it has not yet said whether it is affected"] * (said.notice.status == "under investigation")
-            found.append((said, span, doubts))
+            found.append((said, span or said.scope.affected[0], doubts))
     if not found:
         return None
     said, span, doubts = min(found, key=lambda each: (len(each[2]), not each[0].open.fixes, _first_fix(each[0])))
@@ -99,6 +101,7 @@ def _match(flaw: str, accusing: list[Said], subject: Subject, around: Surroundin
         SOURCES,
         subject,
         Exposure(stated, fixes) if said in peers else NO_VERSIONS,
+        if_exploited=bool(doubts) and not subject.installed and not said.open.unbounded,
         remedy=said.notice.remedy and f"{said.speaker} says: {said.notice.remedy}",
     )
 

@@ -54,7 +54,7 @@ class Vendors:
         for flaw, word in words.items():
             if not word.match:
                 _clear(found, flaw, word)
-            elif not known[flaw].status:
+            elif not known[flaw].status and (known[flaw].exploited or not word.match.if_exploited):
                 _raise(found, word.match, word.spared)
 
     def _words(self, subject: Subject, around: Surroundings) -> dict[str, Word]:

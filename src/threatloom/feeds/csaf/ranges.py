@@ -19,6 +19,8 @@ _EVERY_BUT = re.compile(r"^(?:all(?: versions?)?|0) ?(?=[<>])", re.IGNORECASE)
 _CONSTRAINT = re.compile(r"(<=|>=|!=|<|>|=)?([^<>=!|]+)")
 _LEVEL = r"service pack|sp|update|upd|patch|build|bn|hotfix(?: ?rev)?|hf|mp|rev|[pr]"
 _BOUND = re.compile(rf"(?:[a-z]{{1,2}}\.?|fw )?\d[\w.+~:()-]*+(?: (?:{_LEVEL}) ?\d[\w.]*+)*+", re.IGNORECASE)
+_FIRMWARE_NAME = re.compile(r"^[A-Z]{3,}\d+ (?=V\d)")
+_BRANCH_FIXES = re.compile(r"<=?(?: ?v\d[\d.]*+){2,}")
 _OFFERED = re.compile(
     r"(?:\bv|\b(?:versions?|ver\.|to|in|firmware|patch) v?)"
     rf"(r?\d{{1,9}}(?:\.\w+)*+(?: (?:{_LEVEL}) ?\d\w*+)*+)(?![\w-]| (?:and|or) (?:prior|earlier|below|older))",
@@ -51,6 +53,8 @@ def read_range(text: str, product: str = "") -> Versions:
         elif _CONDITION.match(remark):
             condition = remark
     rest = _REMARK.sub("", rest)
+    if _BRANCH_FIXES.fullmatch(rest):  # "<v36.011 v35.013"
+        rest = ", ".join(rest.split())
     spans = _constraints(_EVERY_BUT.sub("", rest), product, excepted) or read_prose(rest.replace("|", ","), product)
     return Versions(spans or [unreadable(_VERS.sub("", text))], excepted, condition)
 
@@ -84,9 +88,9 @@ def _bound(text: str, product: str) -> str:
     """The version in "WinCC 7.2 Upd 15", where the first word repeats the product's name."""
     words = text.strip(" ,-").removesuffix(" and").split()
     known = {"version", "versions", *product.lower().split()}
-    while len(words) > 1 and words[0].lower() in known and not words[0][0].isdigit():
+    while len(words) > 1 and words[0].lower() in known and not _BOUND.fullmatch(words[0]):
         del words[0]
-    bound = " ".join(words)
+    bound = _FIRMWARE_NAME.sub("", " ".join(words))
     return re.sub(r"(?i)(?:\.x+)+$", ".*", bound) if _BOUND.fullmatch(bound) else ""
 
 

@@ -36,6 +36,8 @@ class Thing(Struct, gc=False):
     """Whether it has nothing but a name."""
     family: bool = False
     cpe: Cpe | None = None
+    line: Versions | None = None
+    """The release that its CPE names, where `versions` may be one erratum's build."""
     release: str = ""
     stream: str = ""
     hosts: Sequence["Thing"] = ()
@@ -81,6 +83,8 @@ class Tree:
 def _thing(product: Product, path: dict[str, str]) -> Thing | None:
     helper = product.product_identification_helper or Helper()
     vendor = path["vendor"].strip()
+    with suppress(UnicodeError):  # CISA's older files have UTF-8 that was read as Latin-1
+        vendor = vendor.encode("latin-1").decode()
     stated = path.get("product_version_range") or path.get("product_version") or ""
     if stated and (level := " ".join(filter(None, map(path.get, ("service_pack", "patch_level"))))):
         stated += f" {level}"
@@ -97,7 +101,7 @@ def _thing(product: Product, path: dict[str, str]) -> Thing | None:
     with suppress(ValueError):
         cpe = parse_cpe(helper.cpe)
     if cpe and not stated:  # such a name is an erratum's title, and no product's
-        thing = Thing(product.name, cpe.vendor, [], _of_cpe(cpe, product.name), cpe=cpe)
+        thing = Thing(product.name, cpe.vendor, [], _of_cpe(cpe, product.name), cpe=cpe, line=_of_cpe(cpe, ""))
         thing.loose = thing.versions.spans[0].version.endswith("*") or cpe.version == ANY
         return replace(thing, targets=[cpe.node_id]) if cpe.node_id else None
     models = (model for model in (*name.models, *helper.model_numbers, *helper.skus) if not set(model) & set("*?"))
@@ -165,6 +169,8 @@ def _placed(thing: Thing, host: Thing, category: str, product_id: str) -> Thing:
             own = thing.targets if read_name(thing.name).bare.lower() != "firmware" else []
             return replace(host, targets=list(dict.fromkeys(host.targets + own)), versions=thing.versions, loose=False)
         return replace(thing, hosts=[*thing.hosts, host, *host.hosts][:_MAX_DEPTH])
+    if host.line and thing.versions.spans[0].version:  # the part's own version tells the builds of a release apart
+        host = replace(host, versions=host.line)
     release = host.release or _release_of(host)
     is_system = bool(release) and not is_layered(release)
     if thing.unidentified:
