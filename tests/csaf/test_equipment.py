@@ -96,3 +96,16 @@ def test_a_cna_clears_nothing(csaf, load, assess):
 def test_a_word_on_one_flaw_is_no_check_of_a_product(csaf, load, assess):
     load(csaf.document(csaf.tree("Relay", "2.1"), {"known_not_affected": ["2.1"]}))
     assert [gap.kind for gap in assess(row("Relay", "2.1")).unchecked if gap.asset] == ["uncovered"]
+
+
+def test_an_advisorys_name_hides_no_other_feeds_flaws(csaf, load, assess):
+    load(made.nvd(made.cve("CVE-2031-2002", made.match("a:acme:relay", before="3"))), csaf.advisory("Relay 9", "<3"))
+    assert {f.vulnerability for f in assess(row("Relay 9", "2.0")).findings} == {csaf.flaw, "CVE-2031-2002"}
+
+
+def test_a_familys_fix_does_not_clear_a_model_with_a_like_name(csaf, load, assess):
+    load(
+        made.nvd(made.cve(csaf.flaw, made.match("a:acme:x200_irt", before="3"))),
+        csaf.document(csaf.tree("X-200 family", "2.1"), {"fixed": ["2.1"]}),
+    )
+    assert verdicts(assess(row("X200 IRT", "2.1"))) == ["affected"]

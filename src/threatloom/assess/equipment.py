@@ -5,11 +5,15 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from threatloom.assess.identity import Identity
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.subject import Subject
 from threatloom.feeds.csaf.names import read_name
-from threatloom.ontology.names import fold, vendor_key, words
+from threatloom.ontology.names import fold, key_of_product, vendor_key, words
 
 _BRAND_WORDS = 2
 """How many leading words, such as "SIPLUS NET", people leave off a model's name."""
@@ -17,6 +21,12 @@ _MAX_MODELS = 60
 _MODEL = re.compile(r"(?=.*[a-z])(?=.*[0-9]).{4,}")
 _MAY_BE = "the inventory does not say whether it is that model"
 _NAMED_RELEASE = "its name gives that release, and its version another"
+
+
+class _Found(NamedTuple):
+    same: tuple[str, ...] = ()
+    families: tuple[str, ...] = ()
+    perhaps: tuple[str, ...] = ()
 
 
 class _Range:
@@ -42,18 +52,28 @@ class Equipment:
         self._made_by = cache(self._products_of)
         self._find = cache(self._look_up)
 
-    def subjects(self, component: Component) -> list[Subject]:
+    def added_to(self, named: Identity, component: Component) -> Identity:
+        """`named` is what the other feeds make of its name."""
+        listed = self._subjects(component)
+        if not listed or named.id or listed[0].doubt != component.doubt:
+            return replace(named, subjects=(*named.subjects, *listed))
+        keys = (*named.keys, *map(key_of_product, listed[0].targets))
+        return Identity(listed[0].targets[0], (*listed, *named.subjects), None, keys)
+
+    def _subjects(self, component: Component) -> list[Subject]:
         """What it surely is comes first."""
         name = read_name(component.name)
         version = component.version or name.release
-        same, perhaps = self._find(component.vendor, name.full, *name.models)
-        found = [(same, version, component.doubt), (perhaps, version, _MAY_BE)]
-        if name.release:
-            bare, _ = self._find(component.vendor, name.bare)
-            found.insert(1, (bare, version, component.doubt))
-            if not same and not version.lstrip("VvSE ").startswith(name.release):
-                found.append((bare, name.release, _NAMED_RELEASE))
-        return [Subject(targets, each, doubt=doubt, equipment=True) for targets, each, doubt in found if targets]
+        full = self._find(component.vendor, name.full, *name.models)
+        bare = self._find(component.vendor, name.bare) if name.release else _Found()
+        subjects = [
+            Subject(full.same + bare.same, version, doubt=component.doubt),
+            Subject(full.families, version, doubt=component.doubt, by_family=True),
+            Subject(full.perhaps, version, doubt=_MAY_BE),
+        ]
+        if not full.same and not version.lstrip("VvSE ").startswith(name.release):
+            subjects.append(Subject(bare.same, name.release, doubt=_NAMED_RELEASE))
+        return [replace(subject, equipment=True) for subject in subjects if subject.targets]
 
     @cached_property
     def _listed(self) -> dict[str, dict[str, bool]]:
@@ -77,8 +97,7 @@ class Equipment:
             for product, family in products.items()
         )
 
-    def _look_up(self, vendor: str, name: str, *models: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The products that a name is, and those that it may be."""
+    def _look_up(self, vendor: str, name: str, *models: str) -> _Found:
         parts = words(name)
         if not vendor:  # it may open the name
             for count in (2, 1):
@@ -89,13 +108,13 @@ class Equipment:
         numbers = [fold(each) for each in (*models, *name.split()) if each in models or each.count("-") > 1]
         made = self._made_by(vendor)
         same = [product for each in (typed, *numbers) for product in made.named.get(each, ())]
-        same += [product for count in range(1, len(own)) for product in made.families.get("".join(own[:count]), ())]
+        families = [each for count in range(1, len(own)) for each in made.families.get("".join(own[:count]), ())]
         perhaps = made.general.get(typed, [])
         if not vendor:  # a plain word, or a name that two vendors use, identifies nothing
-            makers = {words(product)[0] for product in same + perhaps}
+            makers = {words(product)[0] for product in same + families + perhaps}
             if len(makers) > 1 or not (len(parts) > 1 or _MODEL.fullmatch(typed)):
-                return (), ()
-        return tuple(dict.fromkeys(same)), () if same else tuple(perhaps[:_MAX_MODELS])
+                return _Found()
+        return _Found(tuple(dict.fromkeys(same)), tuple(families), () if same else tuple(perhaps[:_MAX_MODELS]))
 
 
 @cache

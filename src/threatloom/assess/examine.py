@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from threatloom.assess.asking import Asker
-from threatloom.assess.identify import Identity
+from threatloom.assess.identity import Identity
 from threatloom.assess.inventories.model import ScannerFinding
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.notices import Notices

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from threatloom.assess import systems
 from threatloom.assess.examine import Examination, Examiner
-from threatloom.assess.identify import Identifier, Identity
+from threatloom.assess.identify import Identifier
+from threatloom.assess.identity import Identity
 from threatloom.assess.inventories.model import Asset, Component, ScannerFinding
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.notices import Notices
@@ -45,7 +46,9 @@ class Holdings:
                 if identity.id and identity.subjects
                 else component.version
             )
-            key = (identity.id or component.name, version, identity.gap if not identity.id else None)
+            # Two models may be one product to NVD, and have advisories of their own.
+            models = self._notices and tuple(subject.targets for subject in identity.subjects if subject.equipment)
+            key = (identity.id or component.name, version, identity.gap if not identity.id else None, models)
             if key in distinct:
                 held = distinct[key]
                 best = (component, identity) if held[1].gap and not identity.gap else held[:2]

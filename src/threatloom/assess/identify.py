@@ -3,22 +3,20 @@
 import re
 from functools import cache
 
-from msgspec import Struct
 from msgspec.structs import replace
 from packageurl import PackageURL
 
 from threatloom.assess import quirks, systems, windows
+from threatloom.assess.catalogued import Catalogued
 from threatloom.assess.equipment import Equipment
+from threatloom.assess.identity import Gap, Identity
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.naming import EDITIONS, Namer
-from threatloom.assess.report import UncheckedKind
 from threatloom.assess.subject import Subject
 from threatloom.ontology.cpe import ANY, Cpe, parse_cpe
 from threatloom.ontology.names import fold, key_of_product, product_key, typed_keys
 from threatloom.ontology.purl import DISTRIBUTION_TYPES, package_id
-
-Gap = tuple[UncheckedKind, str]
 
 _BACKPORTED = "the fix may be backported"
 _FAMILIES = {"linux": "linux:kernel", "macos": "apple:macos"}
@@ -30,20 +28,11 @@ _SIGNED_KERNEL = re.compile(r"linux-signed(.*?)(?:-amd64|-arm64|-i386)?")
 _GEM_PLATFORM = re.compile(r"-(?:x86|x64|arm|aarch|java|universal).*")
 
 
-class Identity(Struct, frozen=True, cache_hash=True):
-    id: str = ""
-    subjects: tuple[Subject, ...] = ()
-    gap: Gap | None = None
-    """Why these subjects, if any, do not amount to a full check."""
-    keys: tuple[str, ...] = ()
-    """Product keys, known to the graph or not, under which it meets other products' conditions."""
-
-
 class Identifier:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._products = knowledge.products
-        self._namer = Namer(knowledge.products)
+        self._namer = Namer(Catalogued(knowledge.db, self._products) if knowledge.has_csaf else self._products)
         self._equipment = Equipment(knowledge.db) if knowledge.has_csaf else None
         self.identify = cache(self._identify)
 
@@ -66,7 +55,9 @@ class Identifier:
                 return Identity(system.targets[0], (system,), None, system.keys)
             return Identity(gap=self._unknown(), keys=system.keys)
 
-        product = self._by_cpe(component, cpes) if cpes else self._with_equipment(component)
+        product = self._by_cpe(component, cpes) if cpes else self._by_name(component)
+        if self._equipment and component.typed and not cpes:
+            product = self._equipment.added_to(product, component)
         built_for = component.release or systems.release_in_version(component.version)
         if component.role != "software" or not (built_for or asset_release):
             return product
@@ -160,16 +151,6 @@ class Identifier:
         node_id = str(named[0][0].node_id) if named else ""
         gap = None if subjects else self._unknown()
         return Identity(node_id, tuple(dict.fromkeys(subjects)), gap, tuple(key for _, key in named))
-
-    def _with_equipment(self, component: Component) -> Identity:
-        """A typed name, and beside it the models and families that vendors' advisories list it under."""
-        named = self._by_name(component)
-        if not (self._equipment and component.typed and (listed := self._equipment.subjects(component))):
-            return named
-        if named.id or listed[0].doubt != component.doubt:
-            return replace(named, subjects=(*named.subjects, *listed))
-        keys = (*named.keys, *map(key_of_product, listed[0].targets))
-        return Identity(listed[0].targets[0], (*listed, *named.subjects), None, keys)
 
     def _by_name(self, component: Component) -> Identity:
         vendor, name = component.vendor, component.name

@@ -34,6 +34,8 @@ class Subject(Struct, frozen=True, cache_hash=True):
     """Whether it is the project from which a distribution built its package."""
     equipment: bool = False
     """Whether it is a product as vendors' notices name and number it, which only they are asked about."""
+    by_family: bool = False
+    """Whether only the start of its name puts it in `targets`. The "X-200" family's fix is not the X200 IRT's."""
 
     @property
     def scheme(self) -> Scheme:

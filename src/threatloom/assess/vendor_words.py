@@ -67,7 +67,7 @@ def _doubts(said: Said, subject: Subject, around: Surroundings) -> list[str]:
 
 
 def _spares(said: Said, subject: Subject, around: Surroundings) -> Span | None:
-    if not said.spares or _doubts(said, subject, around):
+    if not said.spares or subject.by_family or _doubts(said, subject, around):
         return None
     if said.names_build(subject):
         return Span(version=subject.version)
@@ -113,7 +113,7 @@ def _first_fix(said: Said) -> list[object]:
 def _past_fix(accusing: list[Said], subject: Subject, around: Surroundings) -> str:
     version, scheme = subject.installed, subject.scheme
     for said in accusing:
-        if not version or said.notice.foreign or _doubts(said, subject, around):
+        if not version or said.notice.foreign or subject.by_family or _doubts(said, subject, around):
             continue
         for interval in said.open.intervals:
             fix = interval.high if interval.span.before else None
