@@ -13,6 +13,7 @@ from threatloom.feeds.reader_version import READER_VERSION
 from threatloom.files import printable
 from threatloom.graph.writer import Writer
 from threatloom.ontology.records import Record, Scores, Snapshot
+from threatloom.sync.kept_sightings import KeptSightings
 from threatloom.sync.parcels import Outcome, Parcel, read_parcels
 from threatloom.sync.report import Failure, Progress, SyncReport
 
@@ -28,8 +29,9 @@ class _File(NamedTuple):
 class Loader:
     """Also the `Sink` of live feeds."""
 
-    def __init__(self, writer: Writer, report: SyncReport, progress: Progress) -> None:
+    def __init__(self, writer: Writer, kept: KeptSightings, report: SyncReport, progress: Progress) -> None:
         self._writer = writer
+        self._kept = kept
         self._report = report
         self.progress = progress
         self._read: Counter[str] = Counter()
@@ -122,11 +124,13 @@ class Loader:
     def _write(self, parcel: Parcel) -> None:
         if parcel.undo:
             self._writer.rollback()
+            self._kept.rollback()
             self._read.clear()
             self._changed = 0
         records = [item for item in parcel.items if isinstance(item, Record)]
         self._read.update(record.feed for record in records)
         self._changed += self._writer.put(records)
+        self._kept.note(records)
         for item in parcel.items:
             if not isinstance(item, Record) and self._writer.holds_newer(item):
                 self.warn(
@@ -140,6 +144,7 @@ class Loader:
                 self._changed += self._writer.put_scores(item)
 
     def _commit(self) -> None:
+        self._kept.save()
         self._writer.commit()
         self._report.records = dict(sorted((Counter(self._report.records) + self._read).items()))
         self._report.changed += self._changed

@@ -9,6 +9,7 @@ from pathlib import Path
 from threatloom.errors import DownloadError, InputError
 from threatloom.files import files_under
 from threatloom.graph.writer import open_writer
+from threatloom.sync.kept_sightings import KeptSightings
 from threatloom.sync.loader import Loader
 from threatloom.sync.report import Failure, Progress, SyncReport
 
@@ -25,7 +26,9 @@ def run_sync(db: Path, sources: Sequence[str], feeds: Sequence[str], progress: P
 
     report = SyncReport()
     with open_writer(db) as writer:
-        loader = Loader(writer, report, progress)
+        kept = KeptSightings(db, writer)
+        report.changed = kept.replay()
+        loader = Loader(writer, kept, report, progress)
         loader.load_files(paths, set(named))
         if urls or not sources:
             report.failures += _download(loader, Path(f"{db}.downloads"), urls, feeds)
