@@ -126,6 +126,8 @@ def _how(exposure: Exposure, fix: Version) -> tuple[str, str]:
 
 
 def _hint(match: Match, knowledge: Knowledge) -> str:
+    if match.remedy:
+        return f"; {match.remedy}"
     if remedy := knowledge.remedy(match.flaw):
         return f"; the CNA says: {remedy[:_MAX_REMEDY]}"
     installed = match.subject.installed

@@ -75,7 +75,8 @@ class Products:
             f"""SELECT key, value, (
                     SELECT json_group_array(key) FROM (
                         SELECT DISTINCT tails.key FROM claim JOIN node AS tails ON tails.id = tail
-                        WHERE head = flaw.id AND relation = 'affects' AND retired IS NULL LIMIT {_FEW + 1}))
+                        JOIN record AS said ON said.id = claim.record AND said.feed != 'csaf'
+                        WHERE head = flaw.id AND relation = 'affects' AND claim.retired IS NULL LIMIT {_FEW + 1}))
                 FROM node AS flaw CROSS JOIN claim ON head = flaw.id JOIN record ON record.id = claim.record
                 WHERE flaw.id IN {EXPLOITED_NODES} AND relation = 'details' AND claim.retired IS NULL AND feed = 'kev'
                 ORDER BY key"""

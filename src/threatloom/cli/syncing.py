@@ -27,7 +27,9 @@ _SKIPS_SHOWN = 25
 
 @click.command(short_help="Build or update the graph.")
 @click.option("--from", "sources", multiple=True, metavar="PATH_OR_URL", help="A file, folder, archive or mirror.")
-@click.option("--feed", "feeds", multiple=True, metavar="NAME", help="Only this live feed, such as kev or osv:npm.")
+@click.option(
+    "--feed", "feeds", multiple=True, metavar="NAME", help="Only this live feed: kev, osv:npm. no-NAME stops one."
+)
 @click.argument("more_sources", nargs=-1, metavar="")
 @common()
 def sync(sources: tuple[str, ...], feeds: tuple[str, ...], more_sources: tuple[str, ...], output: str) -> int:
@@ -77,7 +79,26 @@ def status(output: str) -> None:
         warn("a sync is running or was stopped; the next one goes on from there")
 
 
-COMMANDS = [sync, status]
+@click.command(short_help="Take out sightings that were loaded by mistake.")
+@click.argument("vulnerability")
+@click.option("--date", help="Only those of this day, as YYYY-MM-DD.")
+@click.option("--kind", help="Only those of this kind, such as exploited.")
+@click.option("--source", help="Only those from this source.")
+@common()
+def forget(vulnerability: str, date: str | None, kind: str | None, source: str | None, output: str) -> None:
+    """Take out a flaw's sightings that were loaded from a CSV by mistake. Mend the file too, or they come back.
+
+    \b
+      threatloom forget CVE-2021-23337 --source honeypot
+    """
+    from threatloom.graph.user_sightings import SightingRow
+
+    gone = loom().forget_sightings(vulnerability, date=date, kind=kind, source=source)
+    lines = [heading(f"Took out {counted(len(gone), 'sighting')}"), *columns([row.cells() for row in gone])]
+    emit(output, gone, SightingRow, gone, lambda: lines)
+
+
+COMMANDS = [sync, status, forget]
 
 
 @contextmanager

@@ -17,6 +17,7 @@ DERIVED_KINDS = ("product", "package", "vendor")
 """These have no record of their own, only an id."""
 _DOMINANCE = 5
 """How many times better connected than its namesakes a product must be for the name to mean it."""
+_COMMUNITY = ("MISP:", "STIX:")
 _LOOSE_ID = re.compile(r"(CVE|CWE|CAPEC)[\W_]*(\d+)(?:[\W_]+(\d+))?", re.IGNORECASE)
 
 
@@ -159,15 +160,24 @@ def _as_id(text: str) -> str:
 
 
 def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
-    """One in force outweighs a retired one, a name an alias, and a group the malware that shares its alias."""
+    """One in force outweighs a retired one, a name an alias, MITRE's anyone else's, and a group its malware.
+
+    Thousands of little-known malware families borrow a product's name, which then still means the product.
+    """
     nodes = [node for node in named if node.kind not in DERIVED_KINDS]
     titles = names_of(db, [node.id for node in nodes])
     nodes = [node for node in nodes if not standing_status(db, node.id)] or nodes
     nodes = [node for node in nodes if fold(titles.get(node.id, "")) == fold(text)] or nodes
+    if not (mitres := [node for node in nodes if not node.id.startswith(_COMMUNITY)]):
+        most = max((degree(db, node.key) for node in nodes), default=0)
+        if any(node.kind in DERIVED_KINDS and degree(db, node.key) >= _DOMINANCE * max(most, 2) for node in named):
+            return []
+    nodes = mitres or nodes
     return sorted([node for node in nodes if node.kind == "actor"] or nodes, key=lambda node: node.id)
 
 
-def _derived(db: sqlite3.Connection, nodes: list[Node]) -> list[Node]:
+def _derived(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
+    nodes = [node for node in named if node.kind in DERIVED_KINDS]
     if len(nodes) > 1 and degree(db, nodes[0].key) >= _DOMINANCE * degree(db, nodes[1].key):
         return nodes[:1]
     return nodes

@@ -3,18 +3,23 @@
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from threatloom.graph import database
 from threatloom.graph.user_store import USER_FILE, UserStore
 
 
-class SightingRow(NamedTuple):
+class SightingRow(Struct, frozen=True, order=True, gc=False):
     cve: str
     date: str
     kind: str
     source: str
     url: str
+
+    def cells(self) -> tuple[str, ...]:
+        return astuple(self)
 
 
 class UserSightings:
@@ -23,7 +28,7 @@ class UserSightings:
 
     def rows(self) -> list[SightingRow]:
         with database.reading(self._path, USER_FILE) as db:
-            return list(map(SightingRow._make, db.execute("SELECT cve, date, kind, source, url FROM sighting")))
+            return [SightingRow(*row) for row in db.execute("SELECT cve, date, kind, source, url FROM sighting")]
 
     def fingerprint(self) -> str:
         """Changes whenever the rows do, and is empty while there are none."""
@@ -41,5 +46,5 @@ class UserSightings:
     def _change(self, statement: str, rows: Iterable[SightingRow]) -> None:
         with database.writing(self._path, USER_FILE) as db:
             db.execute("BEGIN IMMEDIATE")
-            db.executemany(statement, rows)
+            db.executemany(statement, map(astuple, rows))
             db.execute("COMMIT")

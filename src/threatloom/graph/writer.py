@@ -201,8 +201,9 @@ class Writer:
         )
         catalogued = {key: r for key, r in records.items() if kind_of(r.node) not in ("vulnerability", "advisory")}
         db.executemany(
-            "UPDATE node SET kind = ? WHERE id = ?",
-            [(r.kind or kind_of(r.node), nodes[r.node]) for r in catalogued.values()],
+            """UPDATE node SET kind = ?1 WHERE id = ?2 AND (?3 != 'stix' OR NOT EXISTS (
+                   SELECT 1 FROM record WHERE node = ?2 AND feed GLOB 'attack-*' AND retired IS NULL))""",
+            [(r.kind or kind_of(r.node), nodes[r.node], r.feed) for r in catalogued.values()],
         )
         named = catalogued | {key: r for key, r in records.items() if r.aliases}
         db.executemany(

@@ -89,7 +89,9 @@ def forget_sightings(
 
 
 def _matches(row: SightingRow, wanted: Iterable[str | None]) -> bool:
-    return all(want is None or want.strip().lower() == cell.lower() for want, cell in zip(wanted, row, strict=True))
+    return all(
+        want is None or want.strip().lower() == cell.lower() for want, cell in zip(wanted, row.cells(), strict=True)
+    )
 
 
 def _in_graph(path: Path) -> set[SightingRow]:
@@ -107,7 +109,7 @@ def _records(rows: list[SightingRow]) -> list[Record]:
     from threatloom.feeds.formats import read_document  # a sync with nothing new does without
 
     text = io.StringIO()
-    csv.writer(text).writerows([SightingRow._fields, *rows])
+    csv.writer(text).writerows([SightingRow.__struct_fields__, *map(SightingRow.cells, rows)])
     stream = io.BytesIO(text.getvalue().encode())
     items = read_document(Document("kept sightings", stream.read(HEAD_BYTES), stream))  # type: ignore[arg-type]
     return [item for item in items or () if isinstance(item, Record)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from threatloom.errors import InputError
-from threatloom.feeds.reader_version import READER_VERSION
+from threatloom.feeds.reader_version import CHOICES, READER_VERSION
 from threatloom.files import printable
 from threatloom.graph.writer import Writer
 from threatloom.ontology.records import Record, Scores, Snapshot
@@ -74,10 +74,10 @@ class Loader:
         return not outcome.failures
 
     def cursor(self, key: str) -> str | None:
-        return self._writer.state(f"cursor {READER_VERSION} {key}")
+        return self._writer.state(_cursor_name(key))
 
     def set_cursor(self, key: str, value: str) -> None:
-        self._writer.set_state(f"cursor {READER_VERSION} {key}", value)
+        self._writer.set_state(_cursor_name(key), value)
         self._writer.commit()
 
     def mark_current(self, feed: str, part: str = "") -> None:
@@ -159,3 +159,8 @@ class Loader:
         self._report.broken_records += outcome.broken_records
         self._report.skipped += outcome.skipped
         self._report.failures += [Failure(source, "input", reason) for source, reason in outcome.failures]
+
+
+def _cursor_name(key: str) -> str:
+    """Newer readers download everything again, but the user's choice of feeds holds."""
+    return key if key == CHOICES else f"cursor {READER_VERSION} {key}"

@@ -3,8 +3,7 @@
 import json
 
 from threatloom.feeds.live.sink import Sink
-
-CHOICES = "choices"
+from threatloom.feeds.reader_version import CHOICES
 
 
 def choices(sink: Sink) -> dict[str, bool]:

@@ -25,30 +25,30 @@ _BULLETIN = re.compile(r"bulletin|update|release|alerts|changelog|readme|apsb|mf
 _CVE = re.compile(r"cve-\d{4}-\d{4,}")
 _OWN_ID = re.compile(r"CNVD-\d+-\d+")
 
-# Log odds. "Own" is what one candidate alone shares with the record. benchmarks/resolve_names.py measures them.
+# Set by judgement: 1 for a sign, 2 for a strong one, 3 for nearly proof. "Own" is what one candidate alone shares.
 _POINTS = {
-    "link to it": 3.0,
-    "own page": 2.5,
-    "own page among many": 2.0,
-    "shared page": 0.5,
-    "bulletin": -0.5,
-    "other page": -1.0,
-    "own identifiers": 1.25,
-    "all identifiers": 1.5,
-    "missing identifiers": -1.5,
-    "missing code": -1.5,
-    "rival's identifier": -1.0,
-    "title": 1.5,
-    "version": 0.5,
-    "other version": -1.5,
-    "class": 1.0,
-    "other class": -1.5,
-    "same week": 0.5,
-    "far apart": -1.0,
-    "alone": -0.5,
-    "crowd": -0.5,
+    "link to it": 3,
+    "own page": 2,
+    "own page among many": 2,
+    "shared page": 1,
+    "bulletin": -1,
+    "other page": -1,
+    "own identifiers": 1,
+    "all identifiers": 1,
+    "missing identifiers": -2,
+    "missing code": -2,
+    "rival's identifier": -1,
+    "title": 1,
+    "version": 1,
+    "other version": -2,
+    "class": 1,
+    "other class": -2,
+    "same week": 1,
+    "far apart": -1,
+    "alone": -1,
+    "crowd": -1,
 }
-_NO_CVE = 3.5
+_NO_CVE = 2.5
 """The points of the chance that the flaw's CVE, if it has one, is not among the candidates."""
 _SURE = 0.65
 
