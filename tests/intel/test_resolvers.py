@@ -2,6 +2,7 @@ import pytest
 
 import made
 from intel_files import bundle, catalogued, cluster, cnvd, entry, misp, node, notice, relationship, stix
+from threatloom import InputError
 
 ONE, TWO = "CVE-2031-0001", "CVE-2031-0002"
 REPORT = "https://example.com/reports/red"
@@ -109,3 +110,18 @@ def test_bare_identifiers_lead_to_their_nodes(merges):
         bundle(flaw),
         bundle(wasp, relationship(wasp, "uses", KNOCK), relationship(wasp, "exploits", flaw)),
     ) == {misp("T9001"): "T9001", node(KNOCK): "T9001", node(flaw): ONE}
+
+
+def test_an_alias_that_two_groups_claim_lists_both(load, loom):
+    load(ATTACK, cluster("threat-actor", entry("Grey Owl", "Egret")))
+    assert loom.show("egret").id == "G9001"
+    with pytest.raises(InputError, match=r"G9001 Red Fox, G9002 Blue Jay"):
+        loom.show("Heron")
+    assert loom.show("grey owl").id == misp("Grey Owl")
+
+
+def test_little_known_malware_does_not_hide_a_product(load, loom):
+    load(cluster("tool", entry("Relay")))
+    assert loom.show("relay").id == misp("Relay")
+    load(made.nvd(*(injection(f"CVE-2031-10{number}", "a.php") for number in range(10, 20))))
+    assert loom.show("relay").id == "acme:relay"
