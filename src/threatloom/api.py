@@ -59,7 +59,7 @@ class Threatloom:
     def forget_sightings(
         self, vulnerability: str, *, date: str | None = None, kind: str | None = None, source: str | None = None
     ) -> list[SightingRow]:
-        """Take out a flaw's sightings that were loaded by mistake: all, or those with these values."""
+        """Take out one source's sightings of a flaw that were loaded by mistake."""
         from threatloom.sync.kept_sightings import forget_sightings
 
         return forget_sightings(self.db, vulnerability, date=date, kind=kind, source=source)

@@ -109,3 +109,21 @@ def test_a_familys_fix_does_not_clear_a_model_with_a_like_name(csaf, load, asses
         csaf.document(csaf.tree("X-200 family", "2.1"), {"fixed": ["2.1"]}),
     )
     assert verdicts(assess(row("X200 IRT", "2.1"))) == ["affected"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "versions", "typed", "expected"),
+    [
+        ("Relay 5570", "20-33", row("Relay 5570", "32.011"), ["affected"]),
+        ("Relay 5570", "20-33", row("Relay 5570", "33.005"), ["possible"]),
+        ("Relay 5570", "20-33", row("Relay 5570", "33.011"), []),
+        ("Relay 5570", "20-33", row("Relay 5570", "19.1"), []),
+        ("Relay 5570", "20-33", row("Relay 5570 L3", "32.011"), ["possible"]),
+        ("Great Plant Studio (GP Studio) V9", "< V9 Update 2", row("GP Studio", "V9 Update 1"), ["affected"]),
+        ("Great Plant Studio (GP Studio) V9", "< V9 Update 2", row("GP Studio V9", "Update 1"), ["affected"]),
+        ("Panel (GP Studio) V9", "< V9 Update 2", row("GP Studio", "V9 Update 1"), []),
+    ],
+)
+def test_loose_names_and_bounds(csaf, load, assess, listed, versions, typed, expected):
+    load(csaf.advisory(listed, versions, "Apply firmware v33.011 or later."))
+    assert verdicts(assess(typed)) == expected

@@ -125,3 +125,7 @@ def test_little_known_malware_does_not_hide_a_product(load, loom):
     assert loom.show("relay").id == misp("Relay")
     load(made.nvd(*(injection(f"CVE-2031-10{number}", "a.php") for number in range(10, 20))))
     assert loom.show("relay").id == "acme:relay"
+
+
+def test_a_group_that_takes_in_another_is_still_its_namesake(merges):
+    assert merges(ATTACK, cluster("threat-actor", entry("Red Fox", "Blue Jay", "Heron"))) == {misp("Red Fox"): "G9001"}

@@ -115,3 +115,20 @@ def test_an_abbreviated_module_raises_its_exploited_flaws(load, assess):
     result = assess({"vendor": "Acme", "product": "Big LTM", "version": "13"})
     assert [(f.vulnerability, f.verdict) for f in result.findings] == [(FLAW, "possible")]
     assert "unknown-product" in {gap.kind for gap in result.unchecked}
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "expected"),
+    [
+        ("Exchange Server 2013 Cumulative Update 23", "15.00.1497.002", {FLAW: "possible"}),
+        ("Exchange Server 2013 Cumulative Update 23", "", {FLAW: "affected"}),
+        ("Exchange Server 2013", "CU23", {FLAW: "affected"}),
+        ("Exchange Server 2016 CU22", "15.1.2375.7", {"CVE-2099-0002": "affected"}),
+    ],
+)
+def test_exchange_by_its_update_or_its_build(load, assess, name, version, expected):
+    build = {"version": "15.0.0", "lessThan": "15.01.2375.012"}
+    later = cve("CVE-2099-0002", affected=[cna("Microsoft", "Exchange Server 2016 Cumulative Update 22", build)])
+    load(nvd(cve(FLAW, match("a:microsoft:exchange_server:2013:cumulative_update_23")), later), kev(FLAW))
+    findings = assess({"vendor": "Microsoft", "product": name, "version": version}).findings
+    assert {finding.vulnerability: finding.verdict for finding in findings} == expected

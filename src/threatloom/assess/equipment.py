@@ -108,13 +108,16 @@ class Equipment:
         numbers = [fold(each) for each in (*models, *name.split()) if each in models or each.count("-") > 1]
         made = self._made_by(vendor)
         same = [product for each in (typed, *numbers) for product in made.named.get(each, ())]
-        families = [each for count in range(1, len(own)) for each in made.families.get("".join(own[:count]), ())]
-        perhaps = made.general.get(typed, [])
+        starts = ["".join(own[:count]) for count in range(1, len(own))]
+        families = [each for start in starts for each in made.families.get(start, ())]
+        # "CompactLogix 5370" may well mean the 5370 L3, though the advisory does not call it a family.
+        shorter = [each for start in filter(_MODEL.fullmatch, starts) for each in made.named.get(start, ())]
+        perhaps = [each for each in shorter if each not in families] + ([] if same else made.general.get(typed, []))
         if not vendor:  # a plain word, or a name that two vendors use, identifies nothing
             makers = {words(product)[0] for product in same + families + perhaps}
             if len(makers) > 1 or not (len(parts) > 1 or _MODEL.fullmatch(typed)):
                 return _Found()
-        return _Found(tuple(dict.fromkeys(same)), tuple(families), () if same else tuple(perhaps[:_MAX_MODELS]))
+        return _Found(tuple(dict.fromkeys(same)), tuple(families), tuple(perhaps[:_MAX_MODELS]))
 
 
 @cache
@@ -139,5 +142,14 @@ def _names(product: str) -> tuple[set[str], set[str]]:
     rests = [words(" ".join(spaced[count:])) for count in brands]
     general = {"".join(each[:count]) for each in (parts, *rests) for count in range(1, len(each))}
     unqualified = "".join(_without_maker(words(name.partition("(")[0]), vendor))
-    own = {"".join(parts), *filter(_MODEL.fullmatch, map("".join, rests))}
+    own = {"".join(parts), *filter(_MODEL.fullmatch, map("".join, rests)), *_short_names(name)}
     return own, {*filter(_MODEL.fullmatch, general), unqualified}
+
+
+def _short_names(name: str) -> list[str]:
+    """Both halves of "Totally Integrated Automation Portal (TIA Portal)", where one abbreviates the other."""
+    long, _, rest = name.partition("(")
+    short, _, ending = rest.partition(")")
+    parts = words(long)
+    abbreviations = ("".join([*(part[0] for part in parts[:cut]), *parts[cut:]]) for cut in range(2, len(parts) + 1))
+    return [fold(short + ending), fold(long + ending)] if short and fold(short) in abbreviations else []

@@ -12,7 +12,7 @@ from threatloom.assess.equipment import Equipment
 from threatloom.assess.identity import Gap, Identity
 from threatloom.assess.inventories.model import Component
 from threatloom.assess.knowledge import Knowledge
-from threatloom.assess.naming import EDITIONS, Namer
+from threatloom.assess.naming import EDITIONS, Namer, whole_version
 from threatloom.assess.subject import Subject
 from threatloom.ontology.cpe import ANY, Cpe, parse_cpe
 from threatloom.ontology.names import fold, key_of_product, product_key, typed_keys
@@ -55,6 +55,8 @@ class Identifier:
                 return Identity(system.targets[0], (system,), None, system.keys)
             return Identity(gap=self._unknown(), keys=system.keys)
 
+        if component.typed:
+            component = replace(component, version=whole_version(component.name, component.version))
         product = self._by_cpe(component, cpes) if cpes else self._by_name(component)
         if self._equipment and component.typed and not cpes:
             product = self._equipment.added_to(product, component)
@@ -172,7 +174,7 @@ class Identifier:
         meaning = self._namer.meaning(vendor, name)
         version = component.version or meaning.version
         guesses = []
-        named = meaning.version or quirks.release_name(next(iter(meaning.keys), ""), version)
+        named = quirks.release_name(next(iter(meaning.keys), ""), version) or meaning.version
         if (keys := meaning.unversioned or meaning.keys) and not version.startswith(named):  # Outlook 2016, 16.0.4266
             doubt = f"its build cannot be set against NVD's names for the updates of {named}"
             guesses.append(self._subject(keys, named, name, doubt))

@@ -12,8 +12,9 @@ from threatloom.ontology.wording import some
 EDITIONS = re.compile(r"(?<![a-z])(esr|lts|fips|ndcpp|enterprise|community|ee|ce)\b")
 _REMARK = re.compile(r"\s+\((?:[^0-9][^)]{0,80}|(?:32|64)[- ]?bit)\)")
 _TRAILING_VERSION = re.compile(
-    r"[\s,/-]+(?:version |v)?([0-9]\S*(?: (?:update|build|sp|cu|patch|u)[ -]?[0-9.]+[a-z]?)?)$", re.I
+    r"[\s,/-]+(?:version |v)?([0-9]\S*(?: (?:(?:cumulative )?update|build|sp|cu|patch|u)[ -]?[0-9.]+[a-z]?)?)$", re.I
 )
+_ONLY_UPDATE = re.compile(r"(?:(?:cumulative )?update|upd|sp|service pack|cu|hotfix|patch) ?[0-9]", re.I)
 _MAX_NAME = 200
 _WELL_KNOWN = 10
 """With this many flaws, a product that is named after itself is meant whoever is given as its publisher."""
@@ -115,6 +116,12 @@ class Namer:
             self._suggested += 1
             near = [self._products.named(key_of_product(product))[0] for product in self._products.near(name)]
         return f"; did you mean {some(near, 3, ' or ')}?" if near else ""
+
+
+def whole_version(name: str, version: str) -> str:
+    """ "V19 Update 1", for a name that ends in V19 and a version that is only "Update 1"."""
+    release = _TRAILING_VERSION.search(name[:_MAX_NAME]) if _ONLY_UPDATE.match(version) else None
+    return f"{release[1]} {version}" if release else version
 
 
 def _is_related(name: str, product: str) -> bool:

@@ -79,6 +79,8 @@ def _match(flaw: str, accusing: list[Said], subject: Subject, around: Surroundin
     found = []
     for said in accusing:
         place, span = _place(said.open, subject)
+        if place < Place.UNKNOWN and (last := _last_major(said, subject)):
+            place, span = Place.UNKNOWN, last
         if place >= Place.UNKNOWN and (span or subject.version):
             doubts = _doubts(said, subject, around)
             doubts += ["this version cannot be placed in that"] * (place is Place.UNKNOWN)
@@ -106,6 +108,24 @@ def _match(flaw: str, accusing: list[Said], subject: Subject, around: Surroundin
     )
 
 
+def _last_major(said: Said, subject: Subject) -> Span | None:
+    """A span "through 33" may or may not take in 33.011, unless that has the fix."""
+    version = subject.installed
+    if not version or not subject.equipment or _has_offered_fix(said, subject):
+        return None
+    ends = (each for each in said.open.intervals if each.span.through.lstrip("Vv").isdigit() and each.high)
+    return next((each.span for each in ends if each.high and each.high.numbers == version.numbers[:1]), None)
+
+
+def _has_offered_fix(said: Said, subject: Subject) -> str:
+    """The fix that the remediation names, if the installed version is that or a later one of the same major."""
+    version, scheme = subject.installed, subject.scheme
+    for fix in filter(None, map(scheme.parse, said.notice.fixes)):
+        if version and fix.numbers[:1] == version.numbers[:1] and scheme.compare(version, fix) in (0, 1):
+            return fix.text
+    return ""
+
+
 def _first_fix(said: Said) -> list[object]:
     return [fix.key for fix in said.open.fixes[:1]]
 
@@ -115,6 +135,8 @@ def _past_fix(accusing: list[Said], subject: Subject, around: Surroundings) -> s
     for said in accusing:
         if not version or said.notice.foreign or subject.by_family or _doubts(said, subject, around):
             continue
+        if offered := _has_offered_fix(said, subject):
+            return f"{said.speaker} says {offered} has the fix"
         for interval in said.open.intervals:
             fix = interval.high if interval.span.before else None
             # A range with a start may be one branch's, and says nothing of the next.

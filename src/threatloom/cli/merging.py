@@ -43,7 +43,7 @@ def unmerge(node: str, other: str | None, reason: str, author: str | None, outpu
     """Keep an id apart from another, or from whatever it is merged into, for good. `show --all` lists a node's merges.
 
     \b
-      threatloom unmerge GHSA-jfh8-c2jp-5v3q
+      threatloom unmerge GHSA-jf85-cpcp-j695
     """
     _show([loom().unmerge(node, other, reason=reason, author=author)], output)
 

@@ -64,7 +64,7 @@ def by_id(db: sqlite3.Connection, text: str) -> Node | None:
 
 
 def by_name(db: sqlite3.Connection, text: str) -> list[Node]:
-    return by_name_keys(db, [fold(text), vendor_key(text), *typed_keys(text)])
+    return by_name_keys(db, [*_titles(text), vendor_key(text), *typed_keys(text)])
 
 
 def by_name_keys(db: sqlite3.Connection, keys: list[str]) -> list[Node]:
@@ -159,6 +159,12 @@ def _as_id(text: str) -> str:
     return text
 
 
+def _titles(text: str) -> list[str]:
+    """People say "Lazarus" for Lazarus Group."""
+    folded = fold(text)
+    return [folded + ending for ending in ("", "group", "team")] if folded else []
+
+
 def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
     """One in force outweighs a retired one, a name an alias, MITRE's anyone else's, and a group its malware.
 
@@ -167,7 +173,8 @@ def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[No
     nodes = [node for node in named if node.kind not in DERIVED_KINDS]
     titles = names_of(db, [node.id for node in nodes])
     nodes = [node for node in nodes if not standing_status(db, node.id)] or nodes
-    nodes = [node for node in nodes if fold(titles.get(node.id, "")) == fold(text)] or nodes
+    titled = ([node for node in nodes if fold(titles.get(node.id, "")) == title] for title in _titles(text))
+    nodes = next(filter(None, titled), nodes)
     if not (mitres := [node for node in nodes if not node.id.startswith(_COMMUNITY)]):
         most = max((degree(db, node.key) for node in nodes), default=0)
         if any(node.kind in DERIVED_KINDS and degree(db, node.key) >= _DOMINANCE * max(most, 2) for node in named):

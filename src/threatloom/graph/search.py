@@ -16,10 +16,12 @@ from threatloom.graph.lookup import (
     by_degree,
     by_id,
     by_name,
+    names_of,
     resolve,
     same_nodes,
     usual_nodes,
 )
+from threatloom.graph.merges import merges_of
 from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.ids import spellings
 from threatloom.ontology.names import spaced
@@ -81,9 +83,8 @@ def _hits(db: sqlite3.Connection, text: str, query: str, filters: Filters) -> It
             if wanted and node.id not in seen and _passes(node, flaw, filters):
                 seen.add(node.id)
                 status, day = flaw.status or "active", flaw.published or None
-                yield Hit(
-                    node.id, node.kind, flaw.title, status, day, flaw.score, flaw.likelihood, bool(flaw.exploited)
-                )
+                title = flaw.title or min(names_of(db, [m.node for m in merges_of(db, node.id)]).values(), default="")
+                yield Hit(node.id, node.kind, title, status, day, flaw.score, flaw.likelihood, bool(flaw.exploited))
 
 
 def _candidates(db: sqlite3.Connection, text: str, query: str, filters: Filters, exact: Node | None) -> Iterator[Node]:

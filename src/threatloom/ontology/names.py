@@ -53,11 +53,15 @@ _SAME_PRODUCT = {
     "oracle:javase": "oracle:jdk",
     "oracle:solarisoperatingsystem": "oracle:solaris",
     "oracle:mysqlserver": "oracle:mysql",
+    "redhat:datagrid": "redhat:jbossdatagrid",
+    "redhat:jbosseap": "redhat:jbossenterpriseapplicationplatform",
     "redhat:rhel": "redhat:enterpriselinux",
     "ruby:onrails": "rubyonrails:rails",
     "rubyonrails:rubyonrails": "rubyonrails:rails",
     "rails:rails": "rubyonrails:rails",
     "rails:rubyonrails": "rubyonrails:rails",
+    "siemens:tiaportal": "siemens:totallyintegratedautomationportal",
+    "siemens:totallyintegratedautomationportaltiaportal": "siemens:totallyintegratedautomationportal",
     "winrar:winrar": "rarlab:winrar",
     "spring:framework": "vmware:springframework",
     "pivotal:springframework": "vmware:springframework",
@@ -87,7 +91,8 @@ def fold(name: str) -> str:
 def vendor_key(vendor: str) -> str:
     """ "Apache Software Foundation" is "apache", and "Palo Alto Networks" and "paloaltonetworks" are "paloalto"."""
     parts = words(vendor)
-    kept = "".join(part for part in parts if part not in _CORPORATE) or "".join(parts)
+    first = parts[:1] if parts and len(parts[0]) == 2 else []  # the "SA" of SA-Exim is no legal form
+    kept = "".join(first + [part for part in parts[len(first) :] if part not in _CORPORATE]) or "".join(parts)
     return kept.removesuffix("networks").removesuffix("project") or kept
 
 
@@ -104,6 +109,8 @@ def product_key(vendor: str, product: str) -> str:
             break
     if maker == "microsoft" and parts[:2] == ["exchange", "server"] and "".join(parts[2:3]).isdigit():
         del parts[2:]  # Microsoft names each cumulative update as a product, and its builds tell them apart
+    if maker == "siemens" and len(parts) > 1 and parts[0] == "simatic":
+        del parts[0]  # a brand, which NVD and people give or leave off at will
     if len(parts) > 1 and parts[-1] in ("software", "firmware"):
         parts.pop()
     if maker == "microsoft" and parts[:1] == ["windows"]:

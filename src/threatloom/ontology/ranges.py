@@ -107,6 +107,7 @@ class Ranges:
                 interval.prefix = leading_numbers(upper)
             elif upper:
                 interval.high = self.scheme.upper_bound(interval.low, upper, span.update if span.through else "")
+                interval.low = self.scheme.lower_bound(interval.low, interval.high) if interval.high else interval.low
             if (lower and not interval.low and lower.strip("0.")) or not (interval.high or upper[-1:] in ("", "*")):
                 self.unreadable.append(span)
             else:

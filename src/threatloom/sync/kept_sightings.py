@@ -65,7 +65,7 @@ def forget_sightings(
 ) -> list[SightingRow]:
     """Take the flaw's sightings that match every given value out of the graph and the user's file, and return them.
 
-    A row that is still in its CSV comes back when that file is next read.
+    They must all be from one source. A row that is still in its CSV comes back when that file is next read.
     """
     try:
         wanted = (flaw_id(flaw), date, kind, source, url)
@@ -75,7 +75,8 @@ def forget_sightings(
     with open_writer(db) as writer:
         held = _in_graph(db) | set(store.rows())
         wrong = {row for row in held if _matches(row, wanted)}
-        if wrong:
+        sources = sorted({row.source for row in wrong})
+        if len(sources) == 1:
             store.remove(wrong)
             rest = _records(sorted(held - wrong))
             removals = f"{int(writer.state(_REMOVALS) or 0) + 1:09}"  # each must count as newer than the last
@@ -85,6 +86,8 @@ def forget_sightings(
             writer.set_state(_REPLAYED, store.fingerprint())
     if not wrong:
         raise InputError(f"no loaded sighting of {wanted[0]} matches; `threatloom show {wanted[0]}` lists them")
+    if len(sources) > 1:
+        raise InputError(f"nothing was taken out; say which source is meant: {', '.join(map(repr, sources[:20]))}")
     return sorted(wrong)
 
 

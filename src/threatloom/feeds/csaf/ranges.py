@@ -20,6 +20,7 @@ _CONSTRAINT = re.compile(r"(<=|>=|!=|<|>|=)?([^<>=!|]+)")
 _LEVEL = r"service pack|sp|update|upd|patch|build|bn|hotfix(?: ?rev)?|hf|mp|rev|[pr]"
 _BOUND = re.compile(rf"(?:[a-z]{{1,2}}\.?|fw )?\d[\w.+~:()-]*+(?: (?:{_LEVEL}) ?\d[\w.]*+)*+", re.IGNORECASE)
 _FIRMWARE_NAME = re.compile(r"^[A-Z]{3,}\d+ (?=V\d)")
+_MAJORS = re.compile(r"(\d\d?)-(\d\d?)")
 _BRANCH_FIXES = re.compile(r"<=?(?: ?v\d[\d.]*+){2,}")
 _OFFERED = re.compile(
     r"(?:\bv|\b(?:versions?|ver\.|to|in|firmware|patch) v?)"
@@ -76,6 +77,8 @@ def _constraints(text: str, product: str, excepted: list[Span]) -> list[Span]:
         elif operator in ("<", "<="):
             spans.append(between(**lower, **{"before" if operator == "<" else "through": bound}))
             lower = {}
+        elif (majors := _MAJORS.fullmatch(bound)) and int(majors[1]) < int(majors[2]):
+            spans.append(between(majors[1], through=majors[2]))
         else:
             spans += read_prose(bound) or [Span(version=bound)]
     spans += [between(**lower)] if lower else []
@@ -103,7 +106,8 @@ def fixed_from(remedy: str) -> str:
 def offered_after(last: str, remedies: Sequence[str]) -> str:
     """The one version that the remedies name which could follow `last`. Several may be those of several products."""
     end = numbers(last)
-    offered = {numbers(version): version for remedy in remedies for version in _OFFERED.findall(remedy[:_MAX_TEXT])}
+    named = (version for remedy in remedies for version in _OFFERED.findall(remedy[:_MAX_TEXT]))
+    offered = {numbers(version): version for version in sorted(named, key=len, reverse=True)}
     later = [
         version
         for key, version in offered.items()

@@ -32,7 +32,9 @@ def match(profiles: list[Profile], known_as: dict[str, str]) -> Iterator[Proposa
     settled = _Settled(profiles, known_as)
     for profile in sorted(profiles, key=lambda p: (_PRECEDENCE.get(p.source, 3), p.source, p.id)):
         fits = [] if profile.source == ATTACK else settled.fits(profile)
-        proposal = _winner(profile, fits)
+        # MISP's Lazarus Group also has APT38's names, and is still ATT&CK's Lazarus Group.
+        namesakes = [fit for fit in fits[:1] if profile.family == "actor" and settled.keys[fit[0]] == profile.key]
+        proposal = _winner(profile, namesakes or fits)
         settled.add(profile, proposal, is_lump=not proposal and len(fits) > 1 and fits[1][1].points >= ENOUGH)
         if proposal:
             yield proposal
@@ -75,6 +77,7 @@ class _Settled:
         self._judge = Judge(profiles)
         self._known_as = known_as
         self._attack = {profile.id: profile for profile in profiles if profile.source == ATTACK}
+        self.keys = {profile.id: profile.key for profile in profiles}
         self._into: dict[str, str] = {}
         self._by_name: dict[tuple[str, str], list[Profile]] = defaultdict(list)
         self._by_start: dict[tuple[str, str], list[Profile]] = defaultdict(list)

@@ -60,9 +60,9 @@ def is_near(key: str, other: str) -> bool:
 
 
 def _may_be_namesakes(one: Profile, other: Profile) -> bool:
-    """Unrelated malware often shares a short name. Groups seldom do, nor do two lists of those groups' own tools."""
+    """Unrelated malware often shares a one-word name. Groups seldom do, nor do two lists of those groups' own tools."""
     lists_of_tools = {one.source, other.source} == {"misp-tool", ATTACK}
-    return one.family == "software" and len(one.key) < 9 and not lists_of_tools
+    return one.family == "software" and len(one.key) <= 10 and not lists_of_tools
 
 
 def _names(one: Profile, other: Profile) -> list[tuple[float, str]]:

@@ -7,6 +7,7 @@ then compared by name and by how constantly they stand together.
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -66,8 +67,14 @@ def propose(db: sqlite3.Connection) -> Iterator[Proposal]:
         key: max(members, key=lambda member: (standing[member], -len(member), member))
         for key, members in groups.items()
     }
+    together = {
+        pair for key, members in groups.items() if ":" in key for pair in permutations(set(map(_maker, members)), 2)
+    }
     for key, members in groups.items():
         evidence = "the same name, apart from punctuation and words such as Inc."
+        if ":" not in key:  # many small projects share a word with some firm
+            members = [member for member in members if (member, usual[key]) in together]
+            evidence += ", and a product in common"
         yield from (Proposal(member, usual[key], 0.99, evidence) for member in members if member != usual[key])
     for key, (other, shared, flaws, likeness) in paired.items():
         evidence = f"NVD has {usual[other]} instead in {shared} of {counted(flaws, 'flaw')}"
@@ -135,7 +142,7 @@ def pair_keys(namings: Iterable[Naming], in_cpe: Callable[[set[str]], set[str]])
             agreed = alike and (one_maker or self_named)
         else:
             sole = len(constant) == 1 and alone[key] >= ENOUGH_FLAWS
-            agreed = alike or (sole and _share_a_word(spelt[key], spelt[other]))
+            agreed = alike or (sole and likeness > 0 and _share_a_word(spelt[key], spelt[other]))
         if agreed and _editions(spelt[key]) == _editions(spelt[other]):
             paired[key] = Pairing(other, counts[other], flaws[key], likeness)
     return paired
@@ -148,6 +155,10 @@ def _likeness(key: str, other: str) -> float:
         return 0
     pairs = ((name, other_name), (vendor + name, other_name), (name, other_vendor + other_name))
     return max(fuzz.ratio(*pair) for pair in pairs)
+
+
+def _maker(product: str) -> str:
+    return product.partition(":")[0]
 
 
 def _editions(product: str) -> frozenset[str]:

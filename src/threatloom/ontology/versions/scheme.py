@@ -9,7 +9,7 @@ from msgspec import Struct
 MAX_LENGTH = 200
 
 _TOKEN = re.compile(r"[0-9]+|[a-z]+")
-_PREFIX = re.compile(r"^(?:(?:version|release|ver|rev|build|v|r)[\s._]*(?=[0-9]))")
+_PREFIX = re.compile(r"^(?:(?:version|release|firmware|fw|ver|rev|build|v|r)[\s._]*(?=[0-9]))")
 _NUMBERS = re.compile(r"[0-9]+(?:[._-][0-9]+)*")
 _DATE = re.compile(r"20[0-3][0-9][-.]?[01][0-9][-.]?[0-3][0-9]")
 _COMMIT = re.compile(r"(?=[0-9]*[a-f])(?![0-9]+[a-z]{1,2}[0-9]*$)[0-9a-f]{7,64}")
@@ -89,6 +89,10 @@ class Scheme:
             return high
         is_year = len(high.numbers) == 1 and low.numbers[0] < 1990 <= high.numbers[0] < 2100
         return None if is_year or ((self.compare(high, low) or 0) < 0 and high.base != low.key) else high
+
+    def lower_bound(self, low: Version | None, high: Version) -> Version | None:
+        """Where a range that ends at `high` really starts."""
+        return low
 
     def hotfix_base(self, version: Version) -> str | None:
         """The release that `version` mends, if it is a hotfix whose changes later releases need not have."""

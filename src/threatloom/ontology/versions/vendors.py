@@ -42,6 +42,15 @@ class Exchange(Scheme):
 
     branch_parts = 3
 
+    def _read(self, text: str) -> Version | None:
+        spelt = re.sub(r"(?<=2013)[ _-]sp1", " cu4", text.lower())
+        return self._tokenise(text, re.sub(r"cumulative[ _]update", "cu", spelt))
+
+    def lower_bound(self, low: Version | None, high: Version) -> Version | None:
+        """Microsoft writes "from 15.0.0" for 2016, which is 15.1, and for 2019 too."""
+        first = self.parse(".".join(map(str, high.numbers[:2]))) if len(high.numbers) == 4 else None
+        return first if first and (not low or low.key < first.key) else low
+
 
 class Windows(Scheme):
     """10.0.17763.2029 is revision 2029 of the release whose build is 17763. Other builds are other releases."""
