@@ -14,6 +14,7 @@ from threatloom.assess.inventories.model import Component
 from threatloom.assess.subject import Subject
 from threatloom.feeds.csaf.names import read_name
 from threatloom.ontology.names import fold, key_of_product, vendor_key, words
+from threatloom.ontology.wording import some
 
 _BRAND_WORDS = 2
 """How many leading words, such as "SIPLUS NET", people leave off a model's name."""
@@ -55,6 +56,9 @@ class Equipment:
     def added_to(self, named: Identity, component: Component) -> Identity:
         """`named` is what the other feeds make of its name."""
         listed = self._subjects(component)
+        if listed and not named.id and listed[0].doubt == _MAY_BE:
+            models = some([target.partition(":")[2] for target in listed[0].targets], 3, " or ")
+            named = replace(named, gap=("unknown-product", f"its model is not clear; is it {models}?"))
         if not listed or named.id or listed[0].doubt != component.doubt:
             return replace(named, subjects=(*named.subjects, *listed))
         keys = (*named.keys, *map(key_of_product, listed[0].targets))

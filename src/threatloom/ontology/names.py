@@ -12,6 +12,7 @@ _CORPORATE = frozenset(
 _WINDOWS_NOISE = re.compile(
     r" version| edition| server core installation| service pack \d| for \w+ (?:based|bit) systems?"
 )
+_SAME_VENDOR = {"allenbradley": "rockwellautomation", "rockwell": "rockwellautomation"}
 # CNAs and people name these differently from CPE.
 _SAME_PRODUCT = {
     "apache:httpd": "apache:httpserver",
@@ -93,7 +94,7 @@ def vendor_key(vendor: str) -> str:
     parts = words(vendor)
     first = parts[:1] if parts and len(parts[0]) == 2 else []  # the "SA" of SA-Exim is no legal form
     kept = "".join(first + [part for part in parts[len(first) :] if part not in _CORPORATE]) or "".join(parts)
-    return kept.removesuffix("networks").removesuffix("project") or kept
+    return _SAME_VENDOR.get(kept) or kept.removesuffix("networks").removesuffix("project") or kept
 
 
 @lru_cache(maxsize=100_000)
