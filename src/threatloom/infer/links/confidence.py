@@ -1,0 +1,40 @@
+"""From scores to the chance that an edge is true."""
+
+import numpy as np
+from msgspec import Struct
+
+from threatloom.infer.links.anchors import Anchor
+from threatloom.infer.links.fused import log_softmax
+from threatloom.infer.links.graph import Floats
+
+
+class Calibration(Struct):
+    slope: float
+    offsets: list[float]
+    """One for each slot."""
+    twins: tuple[float, float] | None = None
+    """Slope and offset, from the cosine of two flaws' texts to their sharing a product and a weakness."""
+
+    def given_a_gap(self, scores: Floats, slot: int) -> Floats:
+        """The chance that each candidate is right, if the slot lacks an answer."""
+        return sigmoid(self.slope * log_odds(scores) + self.offsets[slot])
+
+
+def chance_of_a_gap(anchor: Anchor, slot: int) -> float:
+    """Of the nodes of its kind with as many answers as it has, the share that have more.
+
+    Scores only rank candidates. This is what keeps a CVE from being given a second weakness as surely as a first.
+    """
+    graph, stated = anchor.evidence.graph, len(anchor.answers(slot))
+    counts = np.diff(graph.answers(slot).indptr)[graph.kinds == anchor.kind]
+    return float((np.count_nonzero(counts > stated) + 0.5) / (np.count_nonzero(counts >= stated) + 1))
+
+
+def log_odds(scores: Floats) -> Floats:
+    """Of each candidate against all the others."""
+    logs = log_softmax(scores).clip(-30, -1e-4)
+    return np.asarray(logs - np.log(-np.expm1(logs)))
+
+
+def sigmoid(values: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(values / 2))

@@ -1,0 +1,33 @@
+"""What sets one embedding method apart from another."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Recipe(Struct, frozen=True):
+    interaction: str
+    encoder: Literal["lookup", "average", "cnn", "gat"] = "lookup"
+    width: int = 100
+    """Of the structural vector. A description's is added to it."""
+    epochs: int = 30
+    batch: int = 1024
+    rate: float = 0.08
+    decay: float = 0.01
+    relation_spread: float = 0.1
+    """Of the first relation vectors. Factors and angles need more than translations do."""
+
+    adversarial: bool = False
+    multitask: bool = False
+    curriculum: bool = False
+
+    word2vec: bool = True
+    """Whether word vectors start from word2vec, or at random."""
+    word_rate: float = 0.3
+    """Zero keeps them as they started."""
+    tail_dropout: float = 0
+    """How often the end of a description's vector is cut off in training."""
+    structure_dropout: float = 0
+    """How often a node's structural vector is withheld in training, so that its description has to serve."""
+    layers: int = 2
+    """Of graph attention."""
