@@ -20,12 +20,12 @@ class Calibration(Struct):
         return sigmoid(self.slope * log_odds(scores) + self.offsets[slot])
 
 
-def chance_of_a_gap(anchor: Anchor, slot: int) -> float:
-    """Of the nodes of its kind with as many answers as it has, the share that have more.
+def chance_of_a_gap(anchor: Anchor, slot: int, stated: int) -> float:
+    """Of the nodes of its kind with at least `stated` answers, the share that have more.
 
     Scores only rank candidates. This is what keeps a CVE from being given a second weakness as surely as a first.
     """
-    graph, stated = anchor.evidence.graph, len(anchor.answers(slot))
+    graph = anchor.evidence.graph
     counts = np.diff(graph.answers(slot).indptr)[graph.kinds == anchor.kind]
     return float((np.count_nonzero(counts > stated) + 0.5) / (np.count_nonzero(counts >= stated) + 1))
 

@@ -6,6 +6,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from threatloom.infer.links.anchors import Anchor
 from threatloom.infer.links.graph import Floats, Ints, best
@@ -13,7 +14,9 @@ from threatloom.infer.links.graph import Floats, Ints, best
 PEERS = 40
 NEAR_IDS = 6
 MAX_KIN = 48
-GROUPS = {"text peers": 6, "link peers": 8, "near ids": 3, "words": 6, "kin": 8, "paths": 2, "counts": 6}
+COMMON = 2.0
+"""The rarity of a term that is in about one text of seven."""
+GROUPS = {"text peers": 9, "link peers": 8, "near ids": 3, "words": 6, "kin": 8, "paths": 2, "counts": 6}
 """The columns, in order, by the evidence that they draw on."""
 COLUMNS = {
     name: slice(end - GROUPS[name], end) for name, end in zip(GROUPS, np.cumsum([*GROUPS.values()]), strict=True)
@@ -51,9 +54,11 @@ def shortlist(anchor: Anchor, slot: int) -> Shortlist:
         (anchor.by_links, 12),
         (beside_kin, 24),
         (like_kin, 32),
+        (np.convolve(is_kin, [1, 2, 0, 2, 1], "same"), 12),
     )
-    chosen = [best(scores[pool], count) for scores, count in signals]
-    nodes = pool[np.unique(np.concatenate([*chosen, best(popularity, 24)]))]
+    breadth = 1 + min(len(kin) / 50, 2)  # one with many answers is often missing many
+    chosen = [best(scores[pool], int(count * breadth)) for scores, count in signals]
+    nodes = pool[np.unique(np.concatenate([*chosen, best(popularity, 40)]))]
 
     votes = theirs[:, nodes].toarray()
     in_all = graph.answers(slot ^ 1)[nodes]
@@ -68,6 +73,7 @@ def shortlist(anchor: Anchor, slot: int) -> Shortlist:
     columns = [
         *(share(text**2), share(text**5), share(text**12), most(text)),
         *(np.sqrt(in_all @ anchor.by_text**2 / (counts + 1)), np.log1p(text**2 @ votes)),
+        *_term_columns(anchor, in_all),
         *(share(links**2), share(links**10), share((text * links) ** 3), share(text * covers**8)),
         *(most(links), most(text * links), most(covers), np.log1p(covers**8 @ votes)),
         *(share(near), share(near * text**2), most(near * text)),
@@ -108,6 +114,19 @@ def _worded_like(anchor: Anchor, kin: Ints) -> Floats:
     weights = counts.astype(np.float32) * wording.rarity[terms]
     chief = best(weights, 40)
     return wording.cosines(terms[chief], weights[chief])
+
+
+def _term_columns(anchor: Anchor, holders: csr_array) -> list[Floats]:
+    """How surely single terms of the anchor's text, such as "overflow", go with each candidate in other texts."""
+    wording = anchor.evidence.wording
+    terms = anchor.text[wording.rarity[anchor.text] > COMMON]
+    texts = wording.by_text[terms]
+    chances = (holders @ texts.T).toarray() / (np.diff(texts.indptr) + 1)
+    return [
+        np.sqrt(chances.max(1, initial=0)),
+        np.log1p((chances**2).sum(1)),
+        np.sqrt(chances.sum(1) / (len(terms) + 1)),
+    ]
 
 
 def _word_columns(anchor: Anchor, nodes: Ints) -> list[Floats]:

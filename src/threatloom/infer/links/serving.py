@@ -1,6 +1,7 @@
 """A node's likely missing edges, from a trained model. It needs no PyTorch."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from threatloom.ontology.schema import RELATIONS, Basis
 
 MIN_CONFIDENCE = 0.005
 MAX_CONFIDENCE = 0.99
+_SAID_BY_ID = "subtechnique_of"
 _SPARE = 10
 """Extra candidates of each slot, in place of those that have been linked, merged or withdrawn since training."""
 
@@ -59,7 +61,8 @@ def _links_of(db: sqlite3.Connection, model: Model, node_id: str, node: Node, to
     anchor = model.evidence.anchor_from(node_id, node, stated)
     if top < 1 or not (len(anchor.text) or len(anchor.links)):
         return []
-    offers = [*_learnt_offers(model, anchor, node, top + _SPARE), *_twin_offers(model, anchor, node)]
+    counts = Counter((relation, head != node_id) for head, relation, _ in stated)
+    offers = [*_learnt_offers(model, anchor, node, counts, top + _SPARE), *_twin_offers(model, anchor, node)]
     offers = sorted((each for each in offers if each.confidence >= MIN_CONFIDENCE), key=lambda each: -each.confidence)
     usual = usual_ids(db, {each.other for each in offers})
     standing = read_nodes(db, {usual.get(each.other, each.other) for each in offers})
@@ -79,17 +82,20 @@ def _links_of(db: sqlite3.Connection, model: Model, node_id: str, node: Node, to
     return links
 
 
-def _learnt_offers(model: Model, anchor: Anchor, node: Node, count: int) -> Iterator[_Offer]:
+def _learnt_offers(
+    model: Model, anchor: Anchor, node: Node, stated: Counter[tuple[str, bool]], count: int
+) -> Iterator[_Offer]:
     graph = model.evidence.graph
     for slot in graph.slots:
-        if graph.fits[slot, anchor.kind].any() and (gap := chance_of_a_gap(anchor, slot)) >= MIN_CONFIDENCE:
+        relation, incoming = graph.relations[slot // 2], slot % 2 == 1
+        if relation == _SAID_BY_ID or not graph.fits[slot, anchor.kind].any():
+            continue
+        if (gap := chance_of_a_gap(anchor, slot, stated[relation, incoming])) >= MIN_CONFIDENCE:
             nodes, scores = model.scorer.offer(anchor, slot)
             chances = gap * model.calibration.given_a_gap(scores, slot)
             for place in best(chances, count):
                 why = partial(explain, model, anchor, node, slot, int(nodes[place]))
-                yield _Offer(
-                    float(chances[place]), graph.relations[slot // 2], graph.ids[nodes[place]], slot % 2 == 1, why
-                )
+                yield _Offer(float(chances[place]), relation, graph.ids[nodes[place]], incoming, why)
 
 
 def _twin_offers(model: Model, anchor: Anchor, node: Node) -> Iterator[_Offer]:

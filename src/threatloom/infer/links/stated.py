@@ -1,7 +1,7 @@
 """Reading nodes and stated edges from the store, with merges applied and withdrawn nodes left out."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -34,8 +34,7 @@ def read_graph(db: sqlite3.Connection, as_of: str | None = None) -> tuple[dict[s
         rows = db.execute(_EDGES.format("CROSS JOIN record ON record.id = claim.record", dated), [as_of])
     else:
         rows = db.execute(_EDGES.format("", ""))
-    merged = ((usual.get(head, head), relation, usual.get(tail, tail)) for head, relation, tail in rows)
-    triples = {(h, r, t) for h, r, t in merged if h != t and h in nodes and t in nodes}
+    triples = {each for each in _merged(rows, usual) if each[0] in nodes and each[2] in nodes}
     linked = {end for head, _, tail in triples for end in (head, tail)}
     # A node that is only an id has no date, and only an edge shows that it was known.
     kept = {key: node for key, node in nodes.items() if key in linked or node != bare_node(key, node.kind)}
@@ -55,7 +54,7 @@ def read_links(db: sqlite3.Connection, node_id: str) -> set[Triple]:
         for triple in db.execute(_EDGES.format("", f"AND {end} IN (SELECT id FROM node WHERE key IN {EACH})"), [own])
     ]
     usual = usual_ids(db, {end for head, _, tail in rows for end in (head, tail)})
-    return {(usual.get(head, head), relation, usual.get(tail, tail)) for head, relation, tail in rows}
+    return set(_merged(rows, usual))
 
 
 def bare_node(node_id: str, kind: str | None = None) -> Node:
@@ -65,6 +64,12 @@ def bare_node(node_id: str, kind: str | None = None) -> Node:
         return Node(kind, "", "")
     spelt = node_id.removeprefix("pkg:").replace("_", " ")
     return Node(kind, spelt.partition(":" if kind == "product" else "/")[2], spelt)
+
+
+def _merged(rows: Iterable[Triple], usual: dict[str, str]) -> Iterator[Triple]:
+    """Between usual ids. An edge between two ids of one thing goes."""
+    triples = ((usual.get(head, head), relation, usual.get(tail, tail)) for head, relation, tail in rows)
+    return (each for each in triples if each[0] != each[2])
 
 
 def _nodes(db: sqlite3.Connection, rows: sqlite3.Cursor, as_of: str | None) -> dict[str, Node]:

@@ -97,7 +97,7 @@ def _train(
     weights = np.bincount(whole.edges[:, 1])[relations] / np.bincount(relations)[relations]
     tails, heads = (summarise(rank_ends(scorer, whole, held_out, heads=each), weights) for each in (False, True))
     progress("Calibrating")
-    if isinstance(scorer, Embedded):
+    if isinstance(scorer, Embedded) and not isinstance(scorer.nodes, np.ndarray):
         scorer = Embedded(scorer.interaction, scorer.nodes.cpu().numpy(), scorer.relations.cpu().numpy())
     evidence = Evidence(graph, corpus.wording)
     calibration, error = calibrate(scorer, evidence, held_out)

@@ -7,26 +7,23 @@ from torch.nn import functional
 
 from threatloom.infer.links.graph import Ints, LinkGraph
 from threatloom.infer.links.learn.corpus import Corpus
-from threatloom.infer.links.learn.encoders import DENSE_RATE, Described
+from threatloom.infer.links.learn.encoders import Described
 from threatloom.infer.links.learn.recipe import Recipe
 from threatloom.infer.links.learn.tables import Tables, tensor
 
-WIDTH, HEADS = 128, 8
+HEADS = 8
 _SAMPLES = (2, 6)
-"""How many neighbours a node hears in training, in the inner layer and in the outer. Afterwards it hears more."""
-_SAMPLES_AFTERWARDS = (4, 16)
+"""How many neighbours a node hears in the inner layer and in the outer."""
 
 
 class Attending(Described):
     def __init__(self, recipe: Recipe, graph: LinkGraph, corpus: Corpus, tables: Tables) -> None:
         super().__init__(recipe, graph, corpus, tables)
         self.neighbours = graph.neighbours
-        self.mix = tables.random(self.width, WIDTH, self.width**-0.5, DENSE_RATE)
         self.layers = [
-            (tables.random(WIDTH, WIDTH, 0.05, DENSE_RATE), tables.random(WIDTH, 2 * HEADS, 0.05, DENSE_RATE))
+            [tables.random(self.width, columns, 0.01, recipe.dense_rate) for columns in (self.width, 2 * HEADS)]
             for _ in range(recipe.layers)
         ]
-        self.width = WIDTH
 
     def encode(self, nodes: Ints, hidden: Ints) -> torch.Tensor:
         return self._after(len(self.layers), nodes, hidden)
@@ -35,8 +32,8 @@ class Attending(Described):
         """Each node and up to `count` neighbours, and which of them may be heard. A hidden edge carries nothing."""
         starts = self.neighbours.indptr[nodes, None]
         degrees = self.neighbours.indptr[nodes + 1, None] - starts
-        steps = np.arange(count) + self.tables.chance.random((len(nodes), 1))
-        picks = (steps * np.maximum(degrees / count, 1)).astype(np.int64)
+        # Always the same ones, evenly spread: drawn afresh, they would make a hub's vector noisy.
+        picks = ((np.arange(count) + 0.5) * np.maximum(degrees / count, 1)).astype(np.int64)
         others = self.neighbours.indices.take(starts + picks, mode="clip")
         heard = (picks < degrees) & ~np.isin(_pairs(nodes[:, None], others), _pairs(hidden[:, 0], hidden[:, 2]))
         senders = np.column_stack([nodes, np.where(heard, others, nodes[:, None])])
@@ -44,8 +41,8 @@ class Attending(Described):
 
     def _after(self, layers: int, nodes: Ints, hidden: Ints) -> torch.Tensor:
         if not layers:
-            return super().encode(nodes, hidden) @ self.mix.rows()
-        count = (_SAMPLES if torch.is_grad_enabled() else _SAMPLES_AFTERWARDS)[layers == len(self.layers)]
+            return super().encode(nodes, hidden)
+        count = _SAMPLES[layers == len(self.layers)]
         senders, heard = self.sample(nodes, count, hidden)
         distinct, numbers = np.unique(senders, return_inverse=True)
         places = tensor(numbers.reshape(senders.shape))
@@ -56,7 +53,8 @@ class Attending(Described):
         logits = functional.leaky_relu(_take(as_hearer, places[:, :1]) + _take(as_sender, places), 0.2)
         weights = logits.masked_fill(tensor(heard)[..., None] == 0, -torch.inf).softmax(1)
         messages = _take(inputs @ transform, places).view(*places.shape, HEADS, -1)
-        return _take(inputs, places[:, 0]) + functional.elu((weights[..., None] * messages).sum(1).flatten(1))
+        heard_in_all = functional.elu((weights[..., None] * messages).sum(1).flatten(1))
+        return _take(inputs, places[:, 0]) + heard_in_all
 
 
 def _take(rows: torch.Tensor, places: torch.Tensor) -> torch.Tensor:

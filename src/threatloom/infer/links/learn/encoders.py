@@ -9,8 +9,6 @@ from threatloom.infer.links.learn.corpus import WORD_WIDTH, Corpus
 from threatloom.infer.links.learn.recipe import Recipe
 from threatloom.infer.links.learn.tables import Tables, tensor
 
-DENSE_RATE = 0.02
-
 
 class Lookup:
     def __init__(self, recipe: Recipe, graph: LinkGraph, corpus: Corpus, tables: Tables) -> None:
@@ -19,10 +17,7 @@ class Lookup:
 
     def encode(self, nodes: Ints, hidden: Ints) -> torch.Tensor:
         """Vectors of distinct nodes. `hidden` holds the edges that they will be asked to predict."""
-        vectors = self.structure.rows(nodes)
-        if self.recipe.structure_dropout and torch.is_grad_enabled():
-            return vectors * tensor(self.tables.chance.random((len(nodes), 1)) >= self.recipe.structure_dropout)
-        return vectors
+        return self.structure.rows(nodes)
 
 
 class Described(Lookup):
@@ -63,8 +58,8 @@ class Convolved(Described):
 
     def __init__(self, recipe: Recipe, graph: LinkGraph, corpus: Corpus, tables: Tables) -> None:
         super().__init__(recipe, graph, corpus, tables)
-        self.filters = tables.random(2 * WORD_WIDTH, WORD_WIDTH, 0.1, DENSE_RATE)
-        self.output = tables.random(WORD_WIDTH, WORD_WIDTH, 0.1, DENSE_RATE)
+        self.filters = tables.random(2 * WORD_WIDTH, WORD_WIDTH, 0.1, recipe.dense_rate)
+        self.output = tables.random(WORD_WIDTH, WORD_WIDTH, 0.1, recipe.dense_rate)
 
     def describe(self, words: Ints) -> torch.Tensor:
         words = words[:, : self.WORDS]

@@ -14,17 +14,20 @@ from threatloom.infer.links.learn.corpus import Corpus
 from threatloom.infer.links.learn.recipe import Recipe
 from threatloom.infer.links.learn.trainer import Trainer
 
+_FACTORS = Recipe("complex", rate=0.1, decay=0.001, relation_spread=1)
+_DESCRIBED = Recipe("transe", "average", epochs=24, rate=0.05)
 RECIPES = {
     "transe": Recipe("transe"),
     "transh": Recipe("transh"),
-    "distmult": Recipe("distmult", relation_spread=1),
     "rotate": Recipe("rotate", relation_spread=2),
-    "complex": Recipe("complex", relation_spread=1),
-    "complex-plus": Recipe("complex", relation_spread=1, adversarial=True, multitask=True, curriculum=True),
-    "transhcat": Recipe("transh", "average"),
-    "a4ckge": Recipe("transe", "average", tail_dropout=0.3),
-    "transh-cnn": Recipe("four-term", "cnn"),
-    "gat": Recipe("transh", "gat"),
+    "distmult": replace(_FACTORS, interaction="distmult"),
+    "complex": _FACTORS,
+    "complex-plus": replace(_FACTORS, adversarial=True, multitask=True, curriculum=True),
+    "transhcat": replace(_DESCRIBED, interaction="transh"),
+    "a4ckge": replace(_DESCRIBED, tail_dropout=0.3),
+    "transh-cnn": Recipe("four-term", "cnn", epochs=16, rate=0.05, word_rate=0.05),
+    # Its attention layers overfit at any higher rate.
+    "gat": Recipe("transh", "gat", width=60, epochs=16, rate=0.05, dense_rate=0.0003),
 }
 METHODS = ("fused", *RECIPES)
 

@@ -10,10 +10,12 @@ class Recipe(Struct, frozen=True):
     encoder: Literal["lookup", "average", "cnn", "gat"] = "lookup"
     width: int = 100
     """Of the structural vector. A description's is added to it."""
-    epochs: int = 30
+    epochs: int = 40
     batch: int = 1024
     rate: float = 0.08
-    decay: float = 0.01
+    decay: float = 0.003
+    dense_rate: float = 0.02
+    """Of the matrices that all nodes share."""
     relation_spread: float = 0.1
     """Of the first relation vectors. Factors and angles need more than translations do."""
 
@@ -27,7 +29,5 @@ class Recipe(Struct, frozen=True):
     """Zero keeps them as they started."""
     tail_dropout: float = 0
     """How often the end of a description's vector is cut off in training."""
-    structure_dropout: float = 0
-    """How often a node's structural vector is withheld in training, so that its description has to serve."""
     layers: int = 2
     """Of graph attention."""

@@ -17,7 +17,7 @@ from threatloom.infer.links.interactions import INTERACTIONS
 from threatloom.infer.links.learn.attention import Attending
 from threatloom.infer.links.learn.checkpoints import Checkpoint
 from threatloom.infer.links.learn.corpus import Corpus
-from threatloom.infer.links.learn.encoders import DENSE_RATE, Convolved, Described, Lookup
+from threatloom.infer.links.learn.encoders import Convolved, Described, Lookup
 from threatloom.infer.links.learn.recipe import Recipe
 from threatloom.infer.links.learn.tables import Tables, tensor
 
@@ -34,7 +34,7 @@ class Trainer:
         self.relations = self.tables.random(
             len(graph.relations), 2 * self.encoder.width, recipe.relation_spread, recipe.rate
         )
-        self.classifier = self.tables.random(self.encoder.width, len(KIND_NAMES), 0.01, DENSE_RATE)
+        self.classifier = self.tables.random(self.encoder.width, len(KIND_NAMES), 0.01, recipe.dense_rate)
         self._answers = [ends_of(graph.edges, slot)[1] for slot in graph.slots]
 
     def fit(self, progress: Callable[[str], None], checkpoint: Path | None = None) -> Embedded:
@@ -58,7 +58,11 @@ class Trainer:
         parts = np.array_split(np.arange(len(self.graph)), len(self.graph) // 4096 + 1)
         with torch.no_grad():
             nodes = torch.cat([self.encoder.encode(part, self.graph.edges[:0]) for part in parts])
-            return Embedded(self.recipe.interaction, nodes, self.relations.rows().view(-1, 2, self.encoder.width))
+            relations = self.relations.rows().view(-1, 2, self.encoder.width)
+        # Without a GPU, NumPy ranks twice as fast.
+        return Embedded(
+            self.recipe.interaction, *(each if each.is_cuda else each.numpy() for each in (nodes, relations))
+        )
 
     def batches(self, done: float) -> Iterator[tuple[int, Ints]]:
         """Each edge once, asked for its head or its tail. `done` is the share of the training that has passed."""
