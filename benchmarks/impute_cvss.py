@@ -25,10 +25,11 @@ from msgspec.structs import replace
 from measure import print_table
 from threatloom.graph.database import reading
 from threatloom.graph.tables import GRAPH
-from threatloom.infer.bitsets import bitset, members, tiers
-from threatloom.infer.cvss import CvssEstimator, Support, support, vote
-from threatloom.infer.neighbours import Neighbourhood
-from threatloom.infer.profiles import Profile, read_profiles
+from threatloom.infer.knn.bitsets import bitset, members, tiers
+from threatloom.infer.knn.estimator import CvssEstimator, Support, support, vote
+from threatloom.infer.knn.neighbours import Neighbourhood
+from threatloom.infer.knn.profiles import Profile, read_profiles
+from threatloom.infer.stated import keys_of, read_stated
 from threatloom.infer.vectors import METRICS, base_metrics, base_score
 from threatloom.ontology.cvss import severity
 
@@ -135,7 +136,8 @@ def fit_calibration(db: sqlite3.Connection, before: str, flaws: Sequence[Profile
 def single_milliseconds(graph: Path, flaw_id: str) -> float:
     with reading(graph, GRAPH) as db:
         started = time.process_time()
-        CvssEstimator(db).estimate([flaw_id])
+        (flaw,) = read_stated(db, keys_of(db, [flaw_id])).values()
+        CvssEstimator(db).estimate(flaw)
         return (time.process_time() - started) * 1000
 
 

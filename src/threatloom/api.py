@@ -6,7 +6,7 @@ Operations import what they need when they are called, so that a look-up starts 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from threatloom.graph.status import Status
     from threatloom.graph.user_sightings import SightingRow
     from threatloom.graph.user_store import Decision, UserStore
+    from threatloom.infer.guesses import Inference
+    from threatloom.infer.upkeep import Filled
     from threatloom.sync.report import Progress, SyncReport
 
 StrPath = str | os.PathLike[str]
@@ -66,22 +68,28 @@ class Threatloom:
 
     def status(self) -> Status:
         from threatloom.graph.status import read_status
+        from threatloom.infer.cache import inferred_counts
 
         with self._reading() as db:
-            return read_status(db, str(self.db))
+            found = read_status(db, str(self.db))
+        found.inferred = inferred_counts(self.db)
+        return found
 
     def show(self, name: str, *, relation: str | None = None, page: int = 1, limit: int = 500) -> Page:
         """One node, by id or name, with up to `limit` edges of each relation."""
         from threatloom.graph.page import read_page
+        from threatloom.infer.inferrer import inferring
+        from threatloom.infer.showing import TAILS, add_inferred
 
         _check_counts(page=page, limit=limit)
         with self._reading() as db:
             found = read_page(db, name, relation, page, limit)
-            if found.kind == "vulnerability" and not found.scores:
-                from threatloom.infer.cvss import CvssEstimator
-
-                found.estimate = CvssEstimator(db).estimate([found.id]).get(found.id)
-            return found
+            if found.kind in ("vulnerability", *TAILS):
+                with inferring(db, self.db) as inferrer:
+                    add_inferred(found, inferrer, relation, limit)
+        if page > found.pages:
+            raise InputError(f"there is no page {page}: {found.id} has {found.pages}")
+        return found
 
     def search(
         self,
@@ -129,10 +137,55 @@ class Threatloom:
         `vex` names OpenVEX files that count for this call only. A scan older than `max_age_days` is stale.
         """
         from threatloom.assess.job import Job, run_job
+        from threatloom.infer.inferrer import inferring
 
         job = Job(_paths(inventories), _path(assets), owner, _path(baseline), _paths(vex), _each(fail_on), max_age_days)
+        with self._reading() as db, inferring(db, self.db) as inferrer:
+            return run_job(db, inferrer, job, self._user().decisions())
+
+    def infer(
+        self,
+        ids: str | Sequence[str] = (),
+        *,
+        input: StrPath | None = None,
+        descriptions: Mapping[str, str] | None = None,
+        top: int | None = None,
+        method: str = "default",
+    ) -> list[Inference]:
+        """Missing links: for nodes, for a file's lines of `id` and `description`, and for descriptions by id.
+
+        It abstains where it is unsure, unless `top` asks for that many guesses of each kind.
+        """
+        from threatloom.infer.descriptions import read_descriptions
+        from threatloom.infer.request import Request, run_request
+        from threatloom.infer.stated import Stated
+
+        described = read_descriptions(Path(input).expanduser()) if input else []
+        described += [Stated(name, text or "") for name, text in (descriptions or {}).items()]
         with self._reading() as db:
-            return run_job(db, job, self._user().decisions())
+            return run_request(db, self.db, Request(_each(ids), described, top, method))
+
+    def infer_all(self, *, progress: Progress | None = None) -> Filled:
+        """Fill the cache for every CVE. A run that is stopped goes on from there."""
+        from threatloom.infer.upkeep import infer_all
+
+        with self._reading() as db:
+            return infer_all(db, self.db, progress or (lambda *_: None))
+
+    def train(
+        self,
+        model: str,
+        *,
+        method: str | None = None,
+        as_of: str | None = None,
+        without: StrPath | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> object:
+        """Fit `infer` or `links` for this graph, and return how it did. `without` is a file that names CVEs to omit."""
+        from threatloom.infer.train import Order, run_training
+
+        with self._reading() as db:
+            return run_training(db, self.db, Order(model, method, as_of, _path(without)), progress or (lambda _: None))
 
     def decide(
         self,
@@ -152,10 +205,21 @@ class Threatloom:
         An id that the graph lacks is taken for a slip, unless `force` is set.
         """
         from threatloom.assess.deciding import new_decision
+        from threatloom.assess.knowledge import Knowledge
+        from threatloom.infer.inferrer import inferring
 
-        with self._reading() as db:
+        with self._reading() as db, inferring(db, self.db) as inferrer:
             decision = new_decision(
-                db, vulnerability, status, asset, component, reason, author, justification, expires, force
+                Knowledge(db, inferrer),
+                vulnerability,
+                status,
+                asset,
+                component,
+                reason,
+                author,
+                justification,
+                expires,
+                force,
             )
         return self._user().record(decision)
 

@@ -1,16 +1,18 @@
 import random
+import re
 
 import pytest
 
 from made import CRITICAL, cpe, cve, days_ago, kev, match, nvd, osv
 from threatloom.graph.database import reading
 from threatloom.graph.tables import GRAPH
-from threatloom.infer import recent
-from threatloom.infer.bitsets import bitset, members, tiers
-from threatloom.infer.cvss import CvssEstimator, vote
-from threatloom.infer.neighbours import Neighbour, Neighbourhood
-from threatloom.infer.profiles import Profile, read_profiles
-from threatloom.infer.terms import read_terms
+from threatloom.infer.knn import recent
+from threatloom.infer.knn.bitsets import bitset, members, tiers
+from threatloom.infer.knn.estimator import CvssEstimator, vote
+from threatloom.infer.knn.neighbours import Neighbour, Neighbourhood
+from threatloom.infer.knn.profiles import Profile, read_profiles
+from threatloom.infer.knn.terms import read_terms
+from threatloom.infer.stated import keys_of, read_stated
 
 NEW = "CVE-2030-9000"
 SCRIPTING = "CVSS:3.1/AV:N/AC:L/PR:L/UI:R/S:C/C:L/I:L/A:N"
@@ -26,11 +28,16 @@ def ids(records):
     return {record["id"] for record in records}
 
 
+def neighbours(found):
+    return set(re.findall(r"CVE-[0-9-]+", found.reasons[0]))
+
+
 @pytest.fixture
 def estimate(loom):
     def estimate(*wanted):
         with reading(loom.db, GRAPH) as db:
-            return CvssEstimator(db).estimate(wanted)
+            estimator, known = CvssEstimator(db), read_stated(db, keys_of(db, wanted)).values()
+            return {flaw.id: found for flaw in known if (found := estimator.estimate(flaw))}
 
     return estimate
 
@@ -40,7 +47,7 @@ def test_flaws_described_alike_lend_their_vector(load, estimate):
     load(nvd(*alike, *flaws(2000, 9, text=OVERFLOW), cve(NEW, text="Stored XSS in a comment.", vector=None)))
     found = estimate(NEW)[NEW]
     assert (found.vector, found.score, found.severity) == (SCRIPTING, 5.4, "medium")
-    assert (found.basis, found.method, set(found.neighbours)) == ("inferred", "knn", ids(alike))
+    assert (found.basis, neighbours(found)) == ("inferred", ids(alike))
     assert 0.5 < found.confidence < 1
 
 
@@ -50,7 +57,7 @@ def test_a_weakness_and_a_product_are_enough(load, estimate):
 
     gates = [linked(1000 + n, "gate", vector=SCRIPTING) for n in range(3)]
     load(nvd(*gates, *(linked(2000 + n, "relay") for n in range(5)), linked(9000, "gate", text="", vector=None)))
-    assert set(estimate(NEW)[NEW].neighbours) == ids(gates)
+    assert neighbours(estimate(NEW)[NEW]) == ids(gates)
 
 
 def test_only_others_that_stand_and_have_a_v3_vector_vote(load, estimate):
@@ -65,7 +72,7 @@ def test_only_others_that_stand_and_have_a_v3_vector_vote(load, estimate):
     )
     found = estimate(NEW, "CVE-2030-4000")
     assert list(found) == [NEW]
-    assert (found[NEW].vector, set(found[NEW].neighbours)) == (SCRIPTING, ids(sound))
+    assert (found[NEW].vector, neighbours(found[NEW])) == (SCRIPTING, ids(sound))
 
 
 def test_an_advisory_and_its_cve_do_not_vote_for_each_other(load, estimate):
@@ -73,14 +80,14 @@ def test_an_advisory_and_its_cve_do_not_vote_for_each_other(load, estimate):
     stated = {"aliases": [NEW], "published": days_ago(5) + "Z", "severity": [{"type": "CVSS_V3", "score": CRITICAL}]}
     load(nvd(*others, cve(NEW, text=XSS)), osv(advisory, "npm", "form", ("0", None), details=XSS, **stated))
     found = estimate(NEW, advisory)
-    assert set(found[NEW].neighbours) == set(found[advisory].neighbours) == ids(others)
+    assert neighbours(found[NEW]) == neighbours(found[advisory]) == ids(others)
 
 
 def test_a_flood_of_unscored_flaws_does_not_hide_the_scored(load, estimate):
     scored = flaws(1000, 3, text=XSS, vector=SCRIPTING, published=days_ago(300))
     flood = [cve(f"CVE-2030-{9000 + n}", text=XSS, vector=None, published=days_ago(n)) for n in range(100)]
     load(nvd(*scored, *flood))
-    assert set(estimate(NEW)[NEW].neighbours) == ids(scored)
+    assert neighbours(estimate(NEW)[NEW]) == ids(scored)
 
 
 @pytest.mark.parametrize(
@@ -164,6 +171,7 @@ def test_users_see_the_estimate_as_inferred_and_only_without_a_score(load, loom,
     load(nvd(*flaws(1000, 4, text=XSS, vector=SCRIPTING), unscored), kev(NEW))
     page = loom.show(NEW)
     assert (page.scores, page.estimate.score, loom.show("CVE-2030-1000").estimate) == ([], 5.4, None)
+    assert loom.infer(NEW, method="knn")[0].cvss.reasons[0].startswith("similar to CVE-2030-100")
     (finding,) = assess({"cpe": cpe("a:acme:gate:1")}).findings
     assert finding.cvss is None
     assert "inferred 5.4 medium" in finding.why_ranked

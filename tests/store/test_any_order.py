@@ -14,6 +14,9 @@ import made
 from store.samples import A, B, C, at, attack, content, cve5, flaw, link, old_flaw, rows, ssvc, stix
 from threatloom import Threatloom
 from threatloom.files import files_under
+from threatloom.graph.database import reading
+from threatloom.graph.page import read_page
+from threatloom.graph.tables import GRAPH
 
 cves, days = st.sampled_from([A, B, C]), st.integers(1, 3)
 texts = st.sampled_from(["A walrus flaw.", "A penguin flaw."])
@@ -58,11 +61,13 @@ def documents(draw):
 def answers(loom):
     nodes = [key for (key,) in rows(loom, "SELECT key FROM node WHERE live ORDER BY key")]
     status = loom.status()
-    things = sorted({loom.show(node).id for node in nodes})
+    with reading(loom.db, GRAPH) as db:  # without inferences, each of which is made from the graph of its day
+        pages = [read_page(db, node, None, 1, 500) for node in nodes]
+    things = sorted({page.id for page in pages})
     return msgspec.json.encode(
         [
             [status.nodes, status.edges, status.feeds],
-            [loom.show(node) for node in nodes],
+            pages,
             [loom.search(text, retired=True) for text in ("flaw", "walrus", "gate", "heron")],
             [loom.search(kind="vulnerability"), loom.search(exploited=True)],
             [loom.path(*ends) for ends in combinations(things[:2] + things[2:][-2:], 2)],

@@ -41,7 +41,9 @@ def test_readers_see_whole_files_during_a_sync_and_a_second_sync_is_told(load, l
     load(flaw(A))
     counts = set()
 
-    def progress(*_):
+    def progress(doing, *_):
+        if doing == "Inferring":  # the graph is whole by then
+            return
         status = loom.status()
         counts.add(status.nodes["vulnerability"])
         assert (status.sync_finished, loom.show(A).id) == (False, A)

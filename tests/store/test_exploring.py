@@ -139,7 +139,7 @@ def test_revoked_and_deprecated_techniques(load, loom):
     steps = [link(a, "revoked-by", b) for a, b in ((first, second), (second, third), (ping, pong), (pong, ping))]
     load(attack(first, second, third, old, alone, ping, pong, tactic, *steps))
     page = loom.show("t9001")
-    assert (page.id, page.notes) == ("T9003", ["T9001 was revoked and replaced by T9002, then T9003."])
+    assert (page.id, page.notes[0]) == ("T9003", "T9001 was revoked and replaced by T9002, then T9003.")
     assert ("T9003", "in_tactic", "TA9001") in links(page)
     assert loom.show("T9004").notes == ["T9004 is deprecated."]
     assert loom.show("T9005").notes == ["T9005 was revoked, and no replacement is given."]

@@ -12,7 +12,7 @@ from threatloom.assess.examine import Examination
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.ranking import standing_of, urgency
 from threatloom.assess.report import Finding, Step
-from threatloom.assess.subject import Exposure, Match, Subject
+from threatloom.assess.subject import INFERENCE, Exposure, Match, Subject
 from threatloom.assess.upgrade import Planner, Stage, Upgrade
 from threatloom.assess.windows import is_windows
 from threatloom.ontology.versions import Version
@@ -86,6 +86,7 @@ def finding_of(match: Match, examination: Examination, value: str | None, knowle
         match.records,
         None,
         today,
+        basis="inferred" if match.sources == (INFERENCE,) else "stated",
     )
 
 

@@ -21,7 +21,7 @@ from threatloom.ontology.vex import JUSTIFICATIONS
 
 
 def new_decision(
-    db: sqlite3.Connection,
+    knowledge: Knowledge,
     vulnerability: str,
     status: Literal["not_affected", "accepted"],
     asset: str,
@@ -40,8 +40,7 @@ def new_decision(
         raise InputError(f"only not_affected takes a justification, one of {', '.join(JUSTIFICATIONS)}")
     if status == "accepted" and not expires:
         raise InputError("an accepted risk needs an expiry, such as 2030-06-30 or 90d")
-    flaw = _flaw_id(db, vulnerability, force)
-    knowledge = Knowledge(db)
+    flaw = _flaw_id(knowledge.db, vulnerability, force)
     meant = knowledge.flaws_of(flaw)  # catalogues list an advisory's CVE, not the advisory
     return Decision(
         vulnerability=flaw,

@@ -14,6 +14,7 @@ from threatloom.assess.notices import Notices
 from threatloom.assess.report import UncheckedKind, Verdict
 from threatloom.assess.subject import Answers, Exposure, Match, Subject
 from threatloom.assess.surroundings import Surroundings
+from threatloom.assess.suspects import Suspects
 from threatloom.assess.systems import NO_PATCH_LEVEL, is_kernel_headers, is_patched_in_place
 from threatloom.assess.vendors import Vendors
 from threatloom.assess.windows import is_windows
@@ -35,8 +36,9 @@ class Examination(Struct, eq=False):
 
 
 class Examiner:
-    def __init__(self, knowledge: Knowledge, notices: Notices | None = None) -> None:
+    def __init__(self, knowledge: Knowledge, notices: Notices | None, suspects: Suspects) -> None:
         self._knowledge = knowledge
+        self._suspects = suspects
         self._vendors = Vendors(knowledge, notices) if notices else None
         self._ask = Asker(knowledge).ask
         self.examine = cache(self._examine)
@@ -74,6 +76,9 @@ class Examiner:
         if self._vendors:
             self._vendors.apply(found, identity.subjects, around)
             gaps = [gap or self._vendors.gap(identity.subjects) for gap in gaps]
+        for match in self._suspects.matches(identity, name, version):
+            if match.flaw not in found.cleared:
+                found.matches.setdefault(match.flaw, match)
 
         matches = list(found.matches.values())
         if identity.id.startswith("pkg:") and is_kernel_headers(name):

@@ -12,6 +12,7 @@ from threatloom.assess.inventories.model import Asset, Component, ScannerFinding
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.notices import Notices
 from threatloom.assess.surroundings import Surroundings
+from threatloom.assess.suspects import Suspects
 from threatloom.ontology.names import key_of_product
 from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
 
@@ -20,7 +21,8 @@ class Holdings:
     def __init__(self, knowledge: Knowledge) -> None:
         self._identifier = Identifier(knowledge)
         self._notices = Notices(knowledge) if knowledge.has_csaf else None
-        self._examiner = Examiner(knowledge, self._notices)
+        self.suspects = Suspects(knowledge)
+        self._examiner = Examiner(knowledge, self._notices, self.suspects)
         self.parts_used: set[str] = set()
         """The ecosystems and distribution releases met so far."""
 

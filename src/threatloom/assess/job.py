@@ -21,6 +21,7 @@ from threatloom.assess.run import Assessor
 from threatloom.errors import InputError
 from threatloom.graph.status import last_sync
 from threatloom.graph.user_store import Decision
+from threatloom.infer.inferrer import Inferrer
 from threatloom.ontology.wording import some
 
 
@@ -34,7 +35,7 @@ class Job(NamedTuple):
     max_age_days: int
 
 
-def run_job(db: sqlite3.Connection, job: Job, decisions: list[Decision]) -> Assessment:
+def run_job(db: sqlite3.Connection, inferrer: Inferrer, job: Job, decisions: list[Decision]) -> Assessment:
     if not job.inventories:
         raise InputError("name at least one inventory")
     conditions = gate.parse_conditions(job.fail_on)
@@ -49,7 +50,7 @@ def run_job(db: sqlite3.Connection, job: Job, decisions: list[Decision]) -> Asse
         estate = read_estate(job.inventories, rows, filter(None, (job.assets, job.baseline, *job.vex)), warnings)
         members = _owned_by(estate, job.owner) if job.owner else estate
         comparison = Comparison(read_baseline(job.baseline), estate) if job.baseline else None
-        knowledge = Knowledge(db)
+        knowledge = Knowledge(db, inferrer)
         rulings = Rulings(decisions, estate, knowledge)
         assessor = Assessor(knowledge, rulings, job.max_age_days)
         result = assessor.assess(members)

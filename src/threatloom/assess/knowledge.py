@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Hashable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threatloom.assess.dossier import Case, Dossier, Origin, Statement, statements_of
 from threatloom.assess.products import Products
@@ -12,16 +12,15 @@ from threatloom.graph.flaws import Flaw, fact_value, perhaps_exploited, read_fla
 from threatloom.graph.merges import set_apart, usual_id, usual_ids
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import read_feeds
+from threatloom.infer.inferrer import Inferrer
 from threatloom.ontology.ids import is_cve
 from threatloom.ontology.versions import scheme_for
 
-if TYPE_CHECKING:
-    from threatloom.infer.cvss import CvssEstimator
-
 
 class Knowledge:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, inferrer: Inferrer) -> None:
         self.db = db
+        self.inferrer = inferrer
         self._flaws: dict[str, Flaw] = {}
         self._exploited_cases: dict[Dossier, list[Case]] = {}
         self.feeds = read_feeds(db)
@@ -40,12 +39,6 @@ class Knowledge:
     @cached_property
     def perhaps_exploited(self) -> set[str]:
         return perhaps_exploited(self.db)
-
-    @cached_property
-    def estimator(self) -> "CvssEstimator":
-        from threatloom.infer.cvss import CvssEstimator
-
-        return CvssEstimator(self.db)
 
     def exploited_cases(self, dossier: Dossier) -> list[Case]:
         if dossier not in self._exploited_cases:

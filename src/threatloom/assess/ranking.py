@@ -8,6 +8,7 @@ from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.report import Finding
 from threatloom.assess.subject import Match
 from threatloom.graph.flaws import CISA_KEV, LEVELS, Flaw
+from threatloom.infer.guesses import Estimate
 from threatloom.ontology.facts import Cvss, Rating
 from threatloom.ontology.wording import percent
 
@@ -94,7 +95,7 @@ def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, 
     elif flaw.rating:
         impact = LEVELS.get(flaw.rating.level, UNSCORED_SEVERITY)
         reasons.append(f"rated {flaw.rating.level} by {flaw.rating.scorer}")
-    elif _worth_estimating(flaw) and (guess := knowledge.estimator.estimate([flaw.id]).get(flaw.id)):
+    elif _worth_estimating(flaw) and (guess := _estimate(flaw, knowledge)):
         impact = guess.score
         reasons.append(f"not scored but inferred {guess.score} {guess.severity}")
     else:
@@ -104,6 +105,11 @@ def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, 
         reasons.append(f"asset of {value} value")
     likelihood = flaw.epss.probability if flaw.epss else 0.5 if listing else UNSCORED_LIKELIHOOD
     return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons)
+
+
+def _estimate(flaw: Flaw, knowledge: Knowledge) -> Estimate | None:
+    answer = knowledge.inferrer.answers([flaw.id]).get(flaw.id)
+    return answer.cvss if answer else None
 
 
 def _worth_estimating(flaw: Flaw) -> bool:

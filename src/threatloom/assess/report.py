@@ -60,6 +60,8 @@ class Finding(Struct, gc=False):
     """Against the baseline, if one was given."""
     reopened: str | None = None
     """Why an earlier decision no longer holds it back."""
+    basis: Literal["stated", "inferred"] = "stated"
+    """Whether a feed or scanner ties the flaw to the component, or only inference does."""
 
 
 class Step(Struct, gc=False):

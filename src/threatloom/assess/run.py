@@ -62,6 +62,7 @@ class Assessor:
         result.confirm = group_tasks(self._tasks(lambda advice: advice.confirm))
         result.no_fix = group_tasks(self._tasks(lambda advice: advice.no_fix))
         result.systems = self._systems()
+        result.warnings += self._holdings.suspects.notes()
         return result
 
     def _add(self, member: Member) -> None:

@@ -10,6 +10,9 @@ from threatloom.assess.report import Verdict
 from threatloom.ontology.ranges import Ranges, backported_fix
 from threatloom.ontology.versions import Scheme, Version, scheme_for
 
+INFERENCE = "inference"
+"""The source of a match that no feed or scanner states."""
+
 
 class Subject(Struct, frozen=True, cache_hash=True):
     """Something installed, as the graph knows it."""

@@ -138,7 +138,7 @@ def _fixes(page: Page) -> str:
 
 
 def _group_heading(page: Page, group: EdgeGroup, limit: int) -> str:
-    title = _relation_text(group.relation, group.incoming).capitalize()
+    title = _relation_text(group.relation, group.incoming).capitalize() + ", inferred" * (group.basis == "inferred")
     if group.shown == group.total:
         return heading(title)
     first = (page.page - 1) * limit + 1
@@ -167,12 +167,13 @@ def _edge_row(page: Page, edge: Edge, incoming: bool) -> tuple[tuple[Cell, ...],
     other = edge.head if incoming else edge.tail
     own = [versions for versions in edge.versions if not versions.by] or edge.versions
     text = "; ".join(dict.fromkeys(versions.text for versions in own)) or page.names.get(other, "")
+    text = text or (edge.evidence if edge.basis == "inferred" else "") or ""
     source = edge.head if not incoming and edge.head != page.id else ", ".join(edge.sources)
     if own and own[0].by:
         source += f" ({own[0].by.upper()})"
-    basis = "" if edge.basis == "stated" else f"{edge.basis} {edge.confidence:.2f}"
+    basis = "" if edge.basis == "stated" else f"{edge.basis} {edge.confidence:.0%}"
     exploited = "exploited" * (other in page.exploited_ends)
-    told = source if page.kind == "vulnerability" or edge.versions else ""
+    told = source if not basis and (page.kind == "vulnerability" or edge.versions) else ""
     return (other, (exploited, "red"), (basis, "yellow"), (told, "dim")), text
 
 

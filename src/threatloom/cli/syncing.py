@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import gc
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -19,9 +15,8 @@ from threatloom.ontology.wording import counted
 
 if TYPE_CHECKING:
     from threatloom.graph.status import Status
-    from threatloom.sync.report import Progress, SyncReport
+    from threatloom.sync.report import SyncReport
 
-_LOG_SECONDS = 5
 _SKIPS_SHOWN = 25
 
 
@@ -42,10 +37,11 @@ def sync(sources: tuple[str, ...], feeds: tuple[str, ...], more_sources: tuple[s
 
     Threatloom uses NVD's API, but is not endorsed or certified by NVD.
     """
+    from threatloom.cli.progress import showing_progress
     from threatloom.sync.report import Skipped
 
     gc.set_threshold(100_000)  # rows are made by the million and form no cycles; looking for some took a tenth longer
-    with _progress() as progress:
+    with showing_progress() as progress:
         report = loom().sync(sources + more_sources, feeds=feeds, progress=progress)
     emit(output, report, Skipped, report.skipped, lambda: _sync_screen(report))
     if report.broken_records:
@@ -101,43 +97,6 @@ def forget(vulnerability: str, date: str | None, kind: str | None, source: str |
 COMMANDS = [sync, status, forget]
 
 
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
-        logged = 0.0
-
-        def log(label: str, done: int, total: int | None) -> None:
-            nonlocal logged
-            if time.monotonic() - logged > _LOG_SECONDS:
-                logged = time.monotonic()
-                click.echo(f"{plain(label)}: {done:,}" + (f" of {total:,}" if total else ""), err=True)
-
-        yield log
-        return
-
-    from rich import progress
-    from rich.console import Console
-
-    parts = (
-        progress.SpinnerColumn(),
-        progress.BarColumn(20),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    label_column = progress.TextColumn("{task.description}", markup=False)
-    with progress.Progress(
-        *parts, label_column, console=Console(stderr=True), transient=True, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def show(label: str, done: int, total: int | None) -> None:
-            bar.tasks[0].total = total
-            bar.tasks[0].finished_time = None
-            bar.update(task, description=plain(label) + ("" if total else f" ({done:,})"), completed=done)
-
-        yield show
-
-
 def _sync_screen(report: SyncReport) -> list[str]:
     read = (
         f"Read {counted(report.files, 'file')}"
@@ -150,6 +109,7 @@ def _sync_screen(report: SyncReport) -> list[str]:
     changed = f": {counted(report.changed, 'record')} new or changed" if report.files else ""
     lines = [heading(f"{read}{changed}{unchanged} ({report.seconds:.1f} s)")]
     lines += columns([(feed, f"{count:,}") for feed, count in report.records.items()])
+    lines += [f"Inferred what is missing of {counted(report.inferred, 'CVE')}"] * bool(report.inferred)
     if report.skipped:
         broken_first = sorted(report.skipped, key=lambda skipped: skipped.kind)
         lines += ["", heading(f"Skipped ({len(report.skipped):,})")]
@@ -180,4 +140,8 @@ def _status_screen(found: Status) -> list[str]:
         lines += ["", heading(f"{sum(counts.values()):,} {title}")]
         listing = ", ".join(f"{name} {count:,}" for name, count in ranked)
         lines += [f"  {line}" for line in folded(listing, ", ", size().columns - 2)]
+    if links := dict(found.inferred):
+        flaws = counted(links.pop("flaws"), "flaw")
+        lines += ["", heading(f"{sum(links.values()):,} inferred edges", f"for {flaws}; not counted above")]
+        lines += ["  " + ", ".join(f"{name} {count:,}" for name, count in links.items())] * bool(links)
     return lines

@@ -71,7 +71,7 @@ def columns(rows: Sequence[Sequence[Cell]], *, indent: str = "  ", whole: bool =
     lines = []
     for row in cells:
         texts = [(clip(row[index][0], widths[index]), row[index][1], widths[index]) for index in kept]
-        padded = [_styled(text, colour) + " " * (width - cell_width(text)) for text, colour, width in texts]
+        padded = [styled(text, colour) + " " * (width - cell_width(text)) for text, colour, width in texts]
         lines.append((indent + "  ".join(padded)).rstrip())
     return lines
 
@@ -82,7 +82,7 @@ def labelled(rows: Sequence[tuple[str, str]], colour: str, most: int) -> list[st
     lines = []
     for label, text in rows:
         first, *rest = wrapped(text, indent, most)
-        lines += [f"  {_styled(label, colour)}{first[2 + len(label) :]}", *rest]
+        lines += [f"  {styled(label, colour)}{first[2 + len(label) :]}", *rest]
     return lines
 
 
@@ -106,7 +106,7 @@ def reader_may_leave() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _styled(text: str, colour: str) -> str:
+def styled(text: str, colour: str) -> str:
     if not colour or not text or os.environ.get("NO_COLOR"):
         return text
     return dim(text) if colour == "dim" else click.style(text, fg=colour)

@@ -43,6 +43,12 @@ def writing(path: Path, file_format: Format) -> Iterator[sqlite3.Connection]:
             yield db
 
 
+def empty(file_format: Format) -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    _migrate(db, Path(), file_format)
+    return db
+
+
 def _open_to_read(path: Path, file_format: Format) -> sqlite3.Connection:
     if path.exists():
         # On a read-only disk SQLite cannot make its WAL index, and nothing can change the file either.
@@ -56,9 +62,7 @@ def _open_to_read(path: Path, file_format: Format) -> sqlite3.Connection:
             db.close()
             raise
         db.close()
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    _migrate(db, path, file_format)
-    return db
+    return empty(file_format)
 
 
 def _connect(path: Path, options: str = "") -> sqlite3.Connection:

@@ -45,6 +45,8 @@ class EdgeGroup(Struct):
     incoming: bool
     total: int
     shown: int
+    basis: str = "stated"
+    """Inferred edges are a group of their own."""
 
 
 class Page(Struct):
@@ -94,8 +96,6 @@ def read_page(db: sqlite3.Connection, name: str, relation: str | None, number: i
     _add_facts(db, page, same)
     _add_edges(db, page, same, relation, limit)
     _rank_references(page)
-    if number > page.pages:
-        raise InputError(f"there is no page {number}: {node.id} has {page.pages}")
     return page
 
 

@@ -58,6 +58,8 @@ class Status(Struct):
     sync_finished: bool
     """False while a sync runs, and after one that was stopped."""
     warnings: list[str]
+    inferred: dict[str, int] = {}
+    """The flaws that inference has looked at, and its links of each relation. None of these is among `edges`."""
 
 
 def read_status(db: sqlite3.Connection, path: str) -> Status:
@@ -107,7 +109,13 @@ def has_changed(db: sqlite3.Connection) -> bool:
     return not _stored_counts(db)
 
 
+def edition(db: sqlite3.Connection) -> str:
+    """Names the last finished sync that changed anything."""
+    return str(db.execute("SELECT coalesce(max(value), 'none') FROM state WHERE key = 'edition'").fetchone()[0])
+
+
 def store_counts(db: sqlite3.Connection) -> None:
+    db.execute("REPLACE INTO state SELECT 'edition', id || ' ' || started FROM sync ORDER BY id DESC LIMIT 1")
     db.execute("INSERT INTO state VALUES ('counts', ?)", [msgspec.json.encode(_count(db)).decode()])
 
 

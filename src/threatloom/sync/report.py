@@ -30,6 +30,8 @@ class SyncReport(Struct):
     """How many were read, by feed."""
     changed: int = 0
     """How many of those were new to the graph, or newer than its copy."""
+    inferred: int = 0
+    """How many recent or changed CVEs had their gaps filled."""
     broken_records: int = 0
     skipped: list[Skipped] = []
     failures: list[Failure] = []

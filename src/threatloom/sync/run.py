@@ -6,9 +6,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from threatloom.errors import DownloadError, InputError
+from threatloom.errors import DownloadError, InputError, ThreatloomError
 from threatloom.files import files_under
+from threatloom.graph.database import reading
+from threatloom.graph.tables import GRAPH
 from threatloom.graph.writer import open_writer
+from threatloom.infer.upkeep import after_sync
 from threatloom.sync.kept_sightings import KeptSightings
 from threatloom.sync.loader import Loader
 from threatloom.sync.report import Failure, Progress, SyncReport
@@ -32,10 +35,19 @@ def run_sync(db: Path, sources: Sequence[str], feeds: Sequence[str], progress: P
         loader.load_files(paths, set(named))
         if urls or not sources:
             report.failures += _download(loader, Path(f"{db}.downloads"), urls, feeds)
+    _infer(db, report, progress)
     if sources and not (report.files or report.unchanged_files or report.failures or urls):
         report.failures.append(Failure(", ".join(map(str, named)), "input", "it holds no feed that Threatloom reads"))
     report.seconds = round(time.perf_counter() - started, 2)
     return report
+
+
+def _infer(db: Path, report: SyncReport, progress: Progress) -> None:
+    try:
+        with reading(db, GRAPH) as graph:
+            report.inferred = after_sync(graph, db, progress)
+    except ThreatloomError as error:
+        report.warnings.append(f"the feeds are loaded, but nothing was inferred: {error}")
 
 
 def _files(named: list[Path], db: Path) -> list[Path]:
@@ -45,7 +57,9 @@ def _files(named: list[Path], db: Path) -> list[Path]:
         if not path.is_dir() and not path.is_file():  # a file is read twice: for its digest, then for its records
             raise InputError(f"{path} is a pipe or a device; save its content to a file, and name that")
     # Closing any handle to the graph would drop SQLite's locks on it, so it must not be opened as an input.
-    own = re.compile(re.escape(str(db.resolve())) + r"((\.user)?(-wal|-shm)?|\.lock|\.downloads/.*)?")
+    own = re.compile(
+        re.escape(str(db.resolve())) + r"((\.user|\.inferred|\.llm)?(-wal|-shm)?|\.lock|\.(downloads|models)/.*)?"
+    )
     return [file for file in found if not (db.name in str(file) and own.fullmatch(os.path.realpath(file)))]
 
 

@@ -8,15 +8,15 @@ from itertools import count
 
 import msgspec
 
-from threatloom.infer.bitsets import bitset, members, tiers
-from threatloom.infer.terms import match_query
+from threatloom.infer.knn.bitsets import bitset, members, tiers
+from threatloom.infer.knn.terms import match_query
 
 RECORDS = 50_000
 """How far back to look. Twice as many estimate no better, and take longer to start."""
 COMMONPLACE = 10_000
 
-Feature = str | int
-"""A term, or the key of a weakness or product."""
+Feature = str
+"""A term, which has only letters, or the id of a weakness or product."""
 
 _numbers = msgspec.json.Decoder(list[int]).decode
 
@@ -77,11 +77,11 @@ class Recent:
         return self._holders[feature]
 
     def _places(self, feature: Feature) -> Iterable[int]:
-        if isinstance(feature, str):
+        if feature.isalpha():
             query = "SELECT json_group_array(rowid) FROM record_text WHERE record_text MATCH ? AND rowid >= ?"
             (found,) = self._db.execute(query, [match_query(feature), self._first_record]).fetchone()
             return filter(None, map(self._record_places.get, _numbers(found)))
-        query = """SELECT json_group_array(head) FROM claim
-                   WHERE tail = ? AND relation IN ('affects', 'has_weakness') AND retired IS NULL"""
+        query = """SELECT json_group_array(head) FROM node CROSS JOIN claim ON tail = node.id
+                   WHERE key = ? AND relation IN ('affects', 'has_weakness') AND retired IS NULL"""
         (found,) = self._db.execute(query, [feature]).fetchone()
         return filter(None, map(self._node_places.get, _numbers(found)))

@@ -6,9 +6,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from threatloom.graph.sql import EACH, listed
-from threatloom.infer.profiles import Profile, read_profiles
-from threatloom.infer.recent import Feature, Recent
-from threatloom.infer.terms import CUE_TERMS
+from threatloom.infer.knn.profiles import Profile, read_profiles
+from threatloom.infer.knn.recent import Feature, Recent
+from threatloom.infer.knn.terms import CUE_TERMS
 
 K = 10
 SHORTLIST = 30
@@ -59,11 +59,9 @@ class Neighbourhood:
                 neighbours.append(Neighbour(similarity, other))
         return sorted(neighbours, key=lambda n: (n.similarity, n.flaw.published, n.flaw.id), reverse=True)[:K]
 
-    def _link_weights(self, links: frozenset[int]) -> dict[int, int]:
+    def _link_weights(self, links: frozenset[str]) -> dict[str, int]:
         """Links of one kind share the weight. A hub, which more than HUB of all flaws have, gets half."""
-        if len(links) > MAX_LINKS:
-            query = f"SELECT id FROM node WHERE id IN {EACH} ORDER BY key LIMIT {MAX_LINKS}"
-            links = frozenset(key for (key,) in self._db.execute(query, [listed(links)]))
+        links = frozenset(sorted(links)[:MAX_LINKS])
         return {link: max(1, LINK // len(links) // (2 if self._recent.share(link) > HUB else 1)) for link in links}
 
     def _shortlist(self, flaw: Profile, ranked: Iterator[list[int]]) -> list[Profile]:

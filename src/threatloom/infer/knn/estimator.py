@@ -2,33 +2,20 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import exp
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from threatloom.graph.sql import EACH, listed
-from threatloom.infer.neighbours import Neighbour, Neighbourhood
-from threatloom.infer.profiles import read_profiles
+from threatloom.infer.guesses import Estimate
+from threatloom.infer.knn.neighbours import Neighbour, Neighbourhood
+from threatloom.infer.knn.profiles import profile_of
+from threatloom.infer.stated import Stated
 from threatloom.infer.vectors import base_score, vector_text
 from threatloom.ontology.cvss import severity
 
 MIN_NEIGHBOURS = 3
 SHARPNESS = 3
 """A vote weighs its neighbour's similarity to this power."""
-
-
-class Estimate(Struct):
-    vector: str
-    score: float
-    severity: str
-    confidence: float
-    """The chance that `severity` is the band of the score that the flaw will be given."""
-    neighbours: list[str]
-    """The flaws that voted, nearest first."""
-    basis: str = "inferred"
-    method: str = "knn"
 
 
 class Support(NamedTuple):
@@ -51,17 +38,11 @@ class CvssEstimator:
     """Keep one for many flaws: it remembers the neighbours that it has read."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
         self._neighbourhood = Neighbourhood(db)
 
-    def estimate(self, ids: Collection[str]) -> dict[str, Estimate]:
-        """Flaws that are unknown, rejected or too unlike any scored one are left out.
-
-        A flaw's own scores are ignored, so the caller decides whether one that is stated makes an estimate needless.
-        """
-        keys = [key for (key,) in self._db.execute(f"SELECT id FROM node WHERE key IN {EACH}", [listed(ids)])]
-        flaws = read_profiles(self._db, keys).values()
-        return {flaw.id: estimate for flaw in flaws if (estimate := vote(self._neighbourhood.nearest(flaw)))}
+    def estimate(self, flaw: Stated) -> Estimate | None:
+        """None for a flaw that is too unlike any scored one. Its own scores are ignored."""
+        return vote(self._neighbourhood.nearest(profile_of(flaw)))
 
 
 def vote(neighbours: Sequence[Neighbour]) -> Estimate | None:
@@ -78,7 +59,7 @@ def vote(neighbours: Sequence[Neighbour]) -> Estimate | None:
         return None
     band = severity(score)
     odds = exp(sum(factor * value for factor, value in zip(CALIBRATION, support(neighbours, band), strict=True)))
-    voters = [each.flaw.id for each in neighbours]
+    voters = [f"similar to {', '.join(each.flaw.id for each in neighbours)}"]
     return Estimate(vector_text(metrics), score, band, round(odds / (1 + odds), 2), voters)
 
 

@@ -1,0 +1,90 @@
+"""`infer` and `train`."""
+
+import gc
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import msgspec
+from msgspec import Struct
+
+from threatloom.cli.options import common, loom
+from threatloom.cli.output import emit
+from threatloom.cli.terminal import columns, heading, plain
+from threatloom.ontology.wording import counted
+
+
+class Figure(Struct):
+    name: str
+    value: object
+
+
+@click.command(short_help="Infer the weakness, product, score and techniques that the feeds lack.")
+@click.argument("ids", nargs=-1, metavar="[ID ...]")
+@click.option("--input", "path", metavar="FILE", help='JSON Lines of {"id": ..., "description": ...}.')
+@click.option("--top", type=int, metavar="N", help="Give the N best guesses of each kind, however unsure.")
+@click.option("--method", default="default", metavar="NAME", help="default; knn, for the score alone; or llm.")
+@click.option("--all", "every", is_flag=True, help="Fill the cache for every CVE. It can be stopped and resumed.")
+@common()
+def infer(ids: tuple[str, ...], path: str | None, top: int | None, method: str, every: bool, output: str) -> None:
+    """Infer the weakness, product, CVSS vector and ATT&CK techniques that the feeds lack.
+
+    \b
+      threatloom infer CVE-2025-24813
+      threatloom infer --input new.jsonl --top 10 --format json
+      threatloom infer --all
+    """
+    from threatloom.cli.inference_screen import Row, inference_screen, rows_of
+
+    gc.set_threshold(100_000)  # what it remembers of the graph only grows
+    if every:
+        from threatloom.cli.progress import showing_progress
+
+        if ids or path or top or method != "default":
+            raise click.UsageError("--all takes no ids, --input, --top or --method")
+        with showing_progress() as progress:
+            filled = loom().infer_all(progress=progress)
+        return _emit_figures(output, f"Inferred what is missing of {counted(filled.inferred, 'CVE')}", filled)
+    answers = loom().infer(ids, input=path, top=top, method=method.lower())
+    rows = [row for answer in answers for row in rows_of(answer)] if output == "csv" else []
+    return emit(output, answers, Row, rows, lambda: inference_screen(answers, method.lower()))
+
+
+@click.command(short_help="Train a model on this graph.")
+@click.argument("model")
+@click.option("--method", metavar="NAME", help="For links: fused, transe, a4ckge, gat and more. For infer: llm.")
+@click.option("--as-of", metavar="DATE", help="Learn only from what was published before this day.")
+@click.option("--without", metavar="FILE", help="Leave out the CVEs that this file names.")
+@common()
+def train(model: str, method: str | None, as_of: str | None, without: str | None, output: str) -> None:
+    """Train `infer` or `links` on this graph's stated facts. The result is kept beside the graph, and used for it.
+
+    \b
+      threatloom train infer
+      threatloom train links --method rotate
+    """
+    report = loom().train(
+        model.lower(),
+        method=method and method.lower(),
+        as_of=as_of,
+        without=without,
+        progress=lambda text: click.echo(plain(text), err=True),
+    )
+    _emit_figures(output, f"Trained {model.lower()}", report)
+
+
+COMMANDS = [infer, train]
+
+
+def _emit_figures(output: str, title: str, report: object) -> None:
+    figures = list(_figures("", msgspec.to_builtins(report)))
+    cells = [(each.name, f"{each.value:,}" if isinstance(each.value, int) else str(each.value)) for each in figures]
+    emit(output, report, Figure, figures, lambda: [heading(title), *columns(cells)])
+
+
+def _figures(name: str, value: Any) -> Iterator[Figure]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _figures(f"{name} {key}".strip(), inner)
+    else:
+        yield Figure(name.replace("_", " "), round(value, 3) if isinstance(value, float) else value)

@@ -1,0 +1,1 @@
+"""Fitting the default model. Nothing here is needed to run it."""

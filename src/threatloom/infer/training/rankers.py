@@ -1,0 +1,101 @@
+"""Fitting the rankers, on flaws that neither the network nor the graph that they are read against has seen."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from threatloom.infer.guesses import Question
+from threatloom.infer.model import Model
+from threatloom.infer.predictor import Predictor
+from threatloom.infer.products import Clues
+from threatloom.infer.ranker import Ranker, in_context
+from threatloom.infer.stated import Stated
+from threatloom.infer.tokens import Floats
+from threatloom.infer.vectors import base_score
+from threatloom.ontology.cvss import severity
+
+PERIODS = 10
+"""The held-out flaws are read in so many runs, each against the graph as it stood when the run began."""
+WITHOUT_GRAPH = 12
+"""One in so many is also read against an empty graph, so that confidences hold there too."""
+WIDTHS = {"weaknesses": 32, "products": 64, "cvss": 8}
+STEPS, LISTS_A_STEP = 2500, 64
+
+
+class Example(NamedTuple):
+    evidence: Floats
+    right: np.ndarray
+
+
+def gather(
+    db: sqlite3.Connection, model: Model, flaws: Sequence[Stated], empty: sqlite3.Connection
+) -> dict[str, list[Example]]:
+    """`flaws` are in order of publication."""
+    examples: dict[str, list[Example]] = {kind: [] for kind in WIDTHS}
+    _gather(Predictor(empty, model), flaws[::WITHOUT_GRAPH], examples)
+    length = -(-len(flaws) // PERIODS)
+    for start in range(0, len(flaws), length):
+        _gather(Predictor(db, model, flaws[start].published), flaws[start : start + length], examples)
+    return examples
+
+
+def _gather(predictor: Predictor, flaws: Sequence[Stated], examples: dict[str, list[Example]]) -> None:
+    def add(kind: str, evidence: list[list[float]], right: list[bool]) -> None:
+        if evidence:
+            examples[kind].append(Example(np.array(evidence, np.float32), np.array(right)))
+
+    cases = predictor.cases([Question(Stated(flaw.id, flaw.text), WIDTHS) for flaw in flaws])
+    for flaw, (_, reading, neighbours) in zip(flaws, cases, strict=True):
+        if flaw.weaknesses:
+            found = predictor.weaknesses.candidates(flaw.text, reading, neighbours)
+            add("weaknesses", found.evidence, [cwe in flaw.weaknesses for cwe in found.ids])
+        if flaw.products:
+            products = predictor.products
+            ids = products.candidates(clues := Clues(flaw.text, reading, neighbours, products.labels))
+            add("products", [products.evidence(clues, each) for each in ids], [each in flaw.products for each in ids])
+        if flaw.metrics:
+            choice = predictor.scores.choose(flaw.text, reading, neighbours)
+            add("cvss", [choice.evidence], [severity(choice.score) == severity(base_score(flaw.metrics))])
+
+
+def fit_ranker(kind: str, examples: Sequence[Example]) -> dict[str, Any]:
+    """The loss is that of each candidate's chance, so the chances come out calibrated. Newer examples count more."""
+    lists = [torch.from_numpy(in_context(example.evidence)) for example in examples]
+    rights = [torch.from_numpy(example.right).float() for example in examples]
+    rows = torch.cat(lists)
+    mean, spread = rows.mean(0), rows.std(0) + 0.05
+    width = WIDTHS[kind]
+    layers = [nn.Linear(len(mean), width), nn.Linear(width, width // 2), nn.Linear(width // 2, 1)]
+    network = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=STEPS)
+    for drawn in (
+        torch.multinomial(torch.linspace(1, 3, len(lists)), STEPS * LISTS_A_STEP, True).view(STEPS, -1).tolist()
+    ):
+        odds = network((torch.cat([lists[each] for each in drawn]) - mean) / spread)[:, 0]
+        loss = nn.functional.binary_cross_entropy_with_logits(odds, torch.cat([rights[each] for each in drawn]))
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        schedule.step()
+
+    weights = {f"fuse.{kind}.range": torch.stack([rows.amin(0), rows.amax(0)]).numpy()}
+    with torch.no_grad():
+        layers[0].weight.div_(spread)
+        layers[0].bias.sub_(layers[0].weight @ mean)
+    for number, layer in enumerate(layers):
+        weights[f"fuse.{kind}.{number}.weight"] = layer.weight.detach().T.numpy().copy()
+        weights[f"fuse.{kind}.{number}.bias"] = layer.bias.detach().numpy()
+    return weights
+
+
+def validate(kind: str, examples: Sequence[Example]) -> dict[str, float]:
+    """How often the first guess is right on the newest fifth, for a ranker that was fitted on the rest."""
+    cut = len(examples) * 4 // 5
+    ranker = Ranker(fit_ranker(kind, examples[:cut]), f"fuse.{kind}")
+    right = [example.right[ranker.chances(example.evidence).argmax()] for example in examples[cut:]]
+    return {kind: round(float(np.mean(right)), 3)}

@@ -1,0 +1,61 @@
+"""Filling the cache: after a sync for what is new or has changed, and on request for every flaw."""
+
+import sqlite3
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+
+from msgspec import Struct
+
+from threatloom.graph.status import edition
+from threatloom.infer.cache import Cache, inferred_counts
+from threatloom.infer.inferrer import inferring
+
+RECENT_DAYS = 90
+
+Progress = Callable[[str, int, int | None], None]
+_CVES = """SELECT key FROM record CROSS JOIN node ON node.id = record.node
+    WHERE published >= ? AND retired IS NULL AND feed IN ('nvd', 'cve')
+    GROUP BY key ORDER BY min(published) DESC, key"""
+
+
+class Filled(Struct):
+    inferred: int
+    """How many flaws this run looked at."""
+    cached: dict[str, int]
+
+
+def after_sync(db: sqlite3.Connection, graph: Path, progress: Progress) -> int:
+    """Return how many flaws were inferred. The recent days end with the newest CVE, so that an old copy has some."""
+    with inferring(db, graph) as inferrer:
+        cache = inferrer.cache
+        if (seen := cache.state("synced")) == (current := edition(db)):
+            return 0
+        inferrer.index_unlisted()
+        changed = _changed_since(db, seen, cache) if cache.count() else []
+        inferrer.fill(list(dict.fromkeys(changed + _recent(db))), progress)
+        cache.set_state("synced", current)
+        return inferrer.inferred
+
+
+def infer_all(db: sqlite3.Connection, graph: Path, progress: Progress) -> Filled:
+    """Newest first. A run that is stopped goes on from there."""
+    with inferring(db, graph) as inferrer:
+        inferrer.fill([flaw for (flaw,) in db.execute(_CVES, [""])], progress)
+    return Filled(inferrer.inferred, inferred_counts(graph))
+
+
+def _recent(db: sqlite3.Connection) -> list[str]:
+    query = """SELECT published FROM record WHERE retired IS NULL AND published > '' AND published <= ?
+               AND feed IN ('nvd', 'cve') ORDER BY published DESC LIMIT 1"""
+    if not (newest := db.execute(query, [str(date.today() + timedelta(1))]).fetchone()):
+        return []
+    return [flaw for (flaw,) in db.execute(_CVES, [str(date.fromisoformat(newest[0]) - timedelta(RECENT_DAYS))])]
+
+
+def _changed_since(db: sqlite3.Connection, seen: str, cache: Cache) -> list[str]:
+    """Of the cached flaws. If the graph has been built anew, it knows no such edition, and any may have changed."""
+    if not (since := db.execute("SELECT id FROM sync WHERE id || ' ' || started = ?", [seen]).fetchone()):
+        return cache.flaws()
+    query = "SELECT key FROM record CROSS JOIN node ON node.id = record.node WHERE changed > ?1 OR retired > ?1"
+    return sorted(cache.holds({flaw for (flaw,) in db.execute(query, since)}))
