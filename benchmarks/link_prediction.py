@@ -45,9 +45,9 @@ ABLATIONS = {
     },
     "gat": {"no attention layers": {"layers": 0}},
 }
-TEXT_MISSING = {"fused": (0.3, 1), "a4ckge": (0.3,), "gat": (0.3, 1)}
+TEXT_MISSING = {"fused": (0.3,), "a4ckge": (0.3,)}
 KIND_MISSING = dict.fromkeys(("transe", "distmult"), ("product", "attack_pattern"))
-PEER_SAMPLE, SPEED_SAMPLE = 500, 1000
+PEER_EPOCHS, PEER_SAMPLE, SPEED_SAMPLE = 20, 500, 1000
 
 
 class Popularity:
@@ -149,6 +149,14 @@ def ask_peer(options: argparse.Namespace, split: Split, edges: Ints, *arguments:
         return json.loads(measure.run([*command, triples] if len(edges) else command, env).stdout)
 
 
+def duel(options: argparse.Namespace, split: Split, edges: Ints, method: str) -> dict:
+    """Tail MRR and Hits@10 at the same width, batch and epochs."""
+    predictor = fit(method, split.train, Corpus([]), quiet, PEER_EPOCHS)
+    ours = summarise(rank_ends(predictor, split.known, edges))
+    theirs = ask_peer(options, split, edges, method, PEER_EPOCHS, RECIPES[method].batch, "tail")
+    return {"ours": [ours.mrr, ours.hits_at_10], "theirs": theirs["tails"]}
+
+
 def timed(work: Callable[[], object]) -> list[float]:
     wall, cpu = time.perf_counter(), time.process_time()
     work()
@@ -199,16 +207,17 @@ def main() -> None:
     print_results(results, split, edges)
     if not options.peer:
         return
-    seen, rows = np.flatnonzero(split.seen(edges)), []
-    chosen = sample(seen, PEER_SAMPLE)
-    for method in (each for each in STRUCTURAL if each in results):
-        settings = method, RECIPES[method].epochs, RECIPES[method].batch, "tail"
-        theirs = kept(f"PyKEEN {method}", partial(ask_peer, options, split, edges[chosen], *settings))["tails"]
-        rows.append(
-            [method, *figures(results[method]["tail"], chosen, "mrr", "hits_at_10"), *map("{:.3f}".format, theirs)]
-        )
-    print_table(["Method", "Tail MRR", "Hits@10", "PyKEEN's MRR", "Hits@10"], rows)
-    speeds = kept("speed", partial(race, options, split, edges[sample(seen, SPEED_SAMPLE)]))
+    seen = edges[split.seen(edges)]
+    duels = {
+        method: kept(f"PyKEEN {method}", partial(duel, options, split, sample(seen, PEER_SAMPLE), method))
+        for method in options.methods
+        if method in STRUCTURAL
+    }
+    print_table(
+        ["Method", "Tail MRR", "Hits@10", "PyKEEN's MRR", "Hits@10"],
+        ([method, *map("{:.3f}".format, each["ours"] + each["theirs"])] for method, each in duels.items()),
+    )
+    speeds = kept("speed", partial(race, options, split, sample(seen, SPEED_SAMPLE)))
     print_table(
         ["Work", "Seconds (CPU)", "PyKEEN's", "Times faster (CPU)"],
         (

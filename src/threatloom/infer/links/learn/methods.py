@@ -26,7 +26,7 @@ RECIPES = {
     "transhcat": replace(_DESCRIBED, interaction="transh"),
     "a4ckge": replace(_DESCRIBED, tail_dropout=0.3),
     "transh-cnn": Recipe("four-term", "cnn", epochs=16, rate=0.05, word_rate=0.05),
-    # Its attention layers overfit at any higher rate.
+    # On validation data, its attention layers do more harm the faster they learn.
     "gat": Recipe("transh", "gat", width=60, epochs=16, rate=0.05, dense_rate=0.0003),
 }
 METHODS = ("fused", *RECIPES)
