@@ -13,13 +13,11 @@ class Embedded:
     def __init__(self, interaction: str, nodes: Array, relations: Array) -> None:
         self.interaction, self.nodes, self.relations = interaction, nodes, relations
         self._form = INTERACTIONS[interaction]
-        self._last: tuple[int, Array] = (-1, None)
+        self._last: tuple[object, Array] = (None, None)
 
     def ends(self, anchors: Ints, slot: int) -> Array:
         """The score of every node as each anchor's answer."""
-        if self._last[0] != slot:
-            self._last = slot, self._moved(self.nodes, slot, as_anchor=False)
-        return self._moved(self.nodes[anchors], slot, as_anchor=True) @ self._last[1].T
+        return self._moved(self.nodes[anchors], slot, as_anchor=True) @ self._answers(slot, None, slice(None)).T
 
     def pairs(self, heads: Ints, relation: int, tails: Ints) -> Array:
         form, vector = self._form, self.relations[relation]
@@ -28,11 +26,17 @@ class Embedded:
     def offer(self, anchor: Anchor, slot: int) -> tuple[Ints, Floats]:
         """Candidates, and their scores."""
         sources, weights = stand_ins(anchor)
-        pool = anchor.open_answers(slot)
         if not len(sources):
-            return pool[:0], weights
+            return sources, weights
+        pool, wanted = anchor.evidence.graph.pool(slot, anchor.kind), anchor.open_answers(slot)
         vector = self._moved((weights @ self.nodes[sources])[None], slot, as_anchor=True)[0]
-        return pool, self._moved(self.nodes[pool], slot, as_anchor=False) @ vector
+        return wanted, (self._answers(slot, anchor.kind, pool) @ vector)[np.isin(pool, wanted, kind="table")]
+
+    def _answers(self, slot: int, kind: int | None, pool: Ints | slice) -> Array:
+        """Moving them costs far more than scoring them, and like questions come together, so the last are kept."""
+        if self._last[0] != (slot, kind):
+            self._last = (slot, kind), self._moved(self.nodes[pool], slot, as_anchor=False)
+        return self._last[1]
 
     def _moved(self, nodes: Array, slot: int, as_anchor: bool) -> Array:
         move = self._form.sides(slot)[not as_anchor]
