@@ -13,13 +13,14 @@ import random
 import shutil
 import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 from measure import print_table
 from past_graph import CUT, END, copy_without, standing_cves
 from threatloom import Threatloom
+from threatloom.graph.database import reading
 from threatloom.graph.edges import decode_scopes
+from threatloom.graph.tables import GRAPH
 from threatloom.infer.model_file import models_folder
 from threatloom.infer.stated import BY_ANALYSTS, Stated
 
@@ -58,7 +59,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     options = parser.parse_args()
     chance, inventory, unlisted = random.Random(0), options.work / "inventory.csv", options.work / "unlisted.db"
-    with closing(sqlite3.connect(options.graph)) as db:
+    with reading(options.graph, GRAPH) as db:
         every = standing_cves(db)
         texts = {flaw.text for flaw in every if flaw.published < CUT}
         test = [f for f in every if CUT <= f.published < END and f.products and f.text not in texts]

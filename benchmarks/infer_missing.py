@@ -15,7 +15,6 @@ import sqlite3
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -27,6 +26,8 @@ from sklearn.linear_model import Ridge, SGDClassifier
 from measure import THREATLOOM, print_table, run
 from past_graph import CUT, END, copy_without, standing_cves
 from threatloom import Threatloom
+from threatloom.graph.database import reading
+from threatloom.graph.tables import GRAPH
 from threatloom.infer.guesses import KINDS, THRESHOLD, Question
 from threatloom.infer.model import load_model
 from threatloom.infer.model_file import NAME, models_folder
@@ -185,7 +186,7 @@ def main() -> None:
     february = mappings / "kev-02.13.2025_attack-15.1-enterprise.json"
     july = mapped(lzma.decompress((mappings / "kev-07.28.2025_attack-16.1-enterprise.json.xz").read_bytes()))
     added = july.keys() - mapped(february.read_bytes()).keys()
-    with closing(sqlite3.connect(options.graph)) as db:
+    with reading(options.graph, GRAPH) as db:
         every = standing_cves(db)
         techniques = [flaw for flaw in every if flaw.id in added]
         for flaw in techniques:
@@ -204,7 +205,10 @@ def main() -> None:
     (answers, rate), plain = ours(past, test, "--top", "10"), baseline(learned)
     both = {"test": (plain(test), answers)} | {n: (plain(cti[n]), ours(past, cti[n], "--top", "1")[0]) for n in cti}
     both["known"] = tuple([each[place] for place in known] for each in both["test"])
-    flaws = cti | {"test": test, "known": [test[place] for place in known]}
+    counts = Counter(cwe for flaw in learned for cwe in flaw.weaknesses)
+    usual = [place for place, flaw in enumerate(test) if any(counts[cwe] >= 30 for cwe in flaw.weaknesses)]
+    both["usual"] = tuple([each[place] for place in usual] for each in both["test"])
+    flaws = cti | {"test": test, "known": [test[place] for place in known], "usual": [test[place] for place in usual]}
 
     def row(title: str, part: str, field: str, *depths: int) -> list[str]:
         own = flaws[part]
@@ -214,6 +218,7 @@ def main() -> None:
 
     rows = [
         row("Weakness, top 1 / top 3", "test", "weaknesses", 1, 3),
+        row("The same, where a stated weakness has 30 earlier CVEs", "usual", "weaknesses", 1, 3),
         row("Weakness, CTI-Bench RCM", "rcm", "weaknesses", 1),
         row("Product known before, Hits@1 / @10", "known", "products", 1, 10),
         row("Product, Hits@1 over all", "test", "products", 1),
@@ -222,15 +227,15 @@ def main() -> None:
     ]
     print_table(["Task", "CVEs", "TF-IDF", "Threatloom"], rows)
     mapping = ours(past, techniques, "--top", "5")[0]
-    with closing(sqlite3.connect(past)) as db:
+    with reading(past, GRAPH) as db:
         print_table(
             [f"Techniques of {len(techniques)} CVEs", "Recall@5", "Pooled"], technique_rows(db, techniques, mapping)
         )
         rows = [calibration_row(k, *((techniques, mapping) if k == "techniques" else (test, answers))) for k in KINDS]
         print_table(["First guess", "CVEs", "Calibration error", "Given without --top", "Right when given"], rows)
         shares = {"All other stated facts": 0, "30% of them missing": 0.3, "None": 1}
-        rows = [[name, *with_facts(db, model, test, missing)] for name, missing in shares.items()]
-        print_table(["Beside the description", "Weakness, top 1", "CVSS error"], rows)
+        rows = [[name, *with_facts(db, model, test[::4], missing)] for name, missing in shares.items()]
+        print_table(["Beside the description, for every fourth CVE", "Weakness, top 1", "CVSS error"], rows)
     print(f"{len(test):,} CVEs: {ours(past, test)[1]:,.0f} a second, and {rate:,.0f} with --top 10")
 
 

@@ -121,6 +121,20 @@ def test_a_product_that_no_feed_names_yet(load, gate_history, bare, assess):
     assert "unknown-product" in {each.kind for each in result.unchecked}
 
 
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("A flaw, rated critical, was found in SourceCodester Zorblax Widgetry 3.1. It leads to SQL injection.", True),
+        ("A flaw, rated critical, was found in SourceCodester Zorblax Widgetry 4.0. It leads to SQL injection.", False),
+        ("The Zorblax Widgetry connector plugin for Relay before 9.0 has SQL injection.", False),
+        ("SQL injection in Globex Widgetry 3.1 allows remote attackers to read data.", False),
+    ],
+)
+def test_a_new_product_is_known_by_its_name_and_the_versions_beside_it(load, gate_history, bare, assess, text, found):
+    load(nvd(*gate_history, bare(text=text)))
+    assert bool(assess({"vendor": "Zorblax", "product": "Widgetry", "version": "3.1"}).findings) == found
+
+
 def test_flaws_without_versions_do_not_flood(load, gate_history, bare, assess):
     flaws = [bare(9000 + n, versions="", published=days_ago(n)) for n in range(20)]
     load(nvd(*gate_history, *flaws), kev("CVE-2030-9019", product="Other"))

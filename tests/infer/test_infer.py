@@ -10,6 +10,7 @@ import pytest
 
 from made import CRITICAL, cve, match, nvd, write
 from threatloom.errors import InputError, NotFoundError, ThreatloomError
+from threatloom.infer import inferrer
 from threatloom.infer.model_file import NAME, SHIPPED, models_folder
 from threatloom.ontology.cvss import read_cvss
 
@@ -108,9 +109,9 @@ def test_placeholders_leave_a_gap_and_stated_weaknesses_all_stand(load, loom):
 
 def test_what_else_is_stated_moves_the_guess(load, loom):
     text = "A vulnerability was found in the application, which an attacker could exploit."
-    load(nvd(*(cve(f"CVE-2030-10{n}", text=text, vector=None, cwes=[f"CWE-{n}"]) for n in (79, 78))))
-    scripting, command = (each.cvss.vector for each in loom.infer(["CVE-2030-1079", "CVE-2030-1078"], top=1))
-    assert ("S:C" in scripting, "C:H/I:H/A:H" in command) == (True, True)
+    load(nvd(*(cve(f"CVE-2030-1{n}", text=text, vector=None, cwes=[f"CWE-{n}"]) for n in (200, 400))))
+    exposure, exhaustion = (each.cvss.vector for each in loom.infer(["CVE-2030-1200", "CVE-2030-1400"], top=1))
+    assert (exposure.endswith("I:N/A:N"), exhaustion.endswith("C:N/I:N/A:H")) == (True, True)
 
 
 def test_a_weakness_that_mitre_prohibits_is_never_guessed_and_a_discouraged_one_says_so(infer, load):
@@ -143,6 +144,14 @@ def test_company_does_not_change_an_answer(loom, gap):
         assert [each.confidence for each in alone.products] == pytest.approx(
             [each.confidence for each in together.products], abs=0.002
         )
+
+
+def test_workers_give_what_one_process_does(loom, gap, monkeypatch):
+    texts = {str(n): f"{XSS} of Acme Gate {n}.0" if n % 7 else "" for n in range(100)}
+    alone = loom.infer(descriptions=texts, top=1)
+    monkeypatch.setattr(inferrer, "WORTH_WORKERS", 2)
+    shared = loom.infer(descriptions=texts, top=1)
+    assert [(a.id, ids(a.products), a.notes) for a in shared] == [(a.id, ids(a.products), a.notes) for a in alone]
 
 
 def test_rejected_and_unknown_ids_get_no_guess(load, loom):

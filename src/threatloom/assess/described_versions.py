@@ -40,7 +40,7 @@ _NAME_BEFORE = 12
 """How many letters may stand between a product's name and its versions."""
 
 
-def described_versions(text: str, names: Collection[str]) -> list[Span]:
+def described_versions(text: str, names: Collection[str], *, only_named: bool = False) -> list[Span]:
     """Where some follow one of the product's folded `names`, only those: others are of other products.
 
     Without any range, a version that is said to have the fix gives one.
@@ -64,5 +64,7 @@ def described_versions(text: str, names: Collection[str]) -> list[Span]:
             (own if named else others).extend(spans)
         elif not before.rstrip().rpartition(" ")[2].islower():  # it follows some name, unlike "over 802.11 frames"
             bare += spans
+    if only_named:
+        return own
     spans = tuple(own or others or bare)
     return [*spans, *(fixes if all(span.version for span in spans) else ())]

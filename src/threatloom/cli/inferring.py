@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from threatloom.cli.options import common, loom
 from threatloom.cli.output import emit
-from threatloom.cli.terminal import columns, heading, plain
+from threatloom.cli.terminal import columns, heading, plain, warn
 from threatloom.ontology.wording import counted
 
 
@@ -46,6 +46,8 @@ def infer(ids: tuple[str, ...], path: str | None, top: int | None, method: str, 
             filled = loom().infer_all(progress=progress)
         return _emit_figures(output, f"Inferred what is missing of {counted(filled.inferred, 'CVE')}", filled)
     answers = loom().infer(ids, input=path, top=top, method=method.lower())
+    for warning in answers[-1].warnings:
+        warn(warning, "note")
     rows = [row for answer in answers for row in rows_of(answer)] if output == "csv" else []
     return emit(output, answers, Row, rows, lambda: inference_screen(answers, method.lower()))
 

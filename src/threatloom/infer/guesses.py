@@ -51,6 +51,8 @@ class Inference(Struct, gc=False):
     """Likely edges of any relation, from the model that `train links` makes."""
     notes: list[str] = []
     """Why it abstains, where it does."""
+    warnings: list[str] = []
+    """About the whole request. Only the last answer has any."""
 
 
 def guess(node: str, confidence: float, reasons: list[str]) -> Guess:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from hashlib import blake2b
 from math import log2
@@ -22,11 +22,13 @@ from threatloom.infer.stated import MAX_TEXT, Stated, keys_of, read_stated
 
 if TYPE_CHECKING:
     from threatloom.infer.predictor import Predictor
+    from threatloom.infer.workers import Workers
 
 MOST = 5
 """Of each kind, where no number is asked for."""
-CHUNK = 500
+CHUNK = 2000
 """So many flaws are stored at once, and so many at most are lost when a run is killed."""
+WORTH_WORKERS = 800
 
 _UNLISTED = f"""SELECT key, min(published), substr(max(summary), 1, {MAX_TEXT})
     FROM node CROSS JOIN record ON record.node = node.id AND feed IN ('nvd', 'cve') AND retired IS NULL
@@ -37,16 +39,18 @@ _UNLISTED = f"""SELECT key, min(published), substr(max(summary), 1, {MAX_TEXT})
 
 @contextmanager
 def inferring(db: sqlite3.Connection, graph: Path) -> Iterator["Inferrer"]:
-    with open_cache(graph) as cache:
-        yield Inferrer(db, cache, model_path(graph))
+    with open_cache(graph) as cache, closing(Inferrer(db, cache, graph)) as inferrer:
+        yield inferrer
 
 
 class Inferrer:
-    def __init__(self, db: sqlite3.Connection, cache: Cache, model: Path) -> None:
+    def __init__(self, db: sqlite3.Connection, cache: Cache, graph: Path) -> None:
         self.db = db
         self.cache = cache
-        self.model = model
-        self._model_id = model_id(model)
+        self.model = model_path(graph)
+        self._graph = graph
+        self._workers: Workers | None = None
+        self._model_id = model_id(self.model)
         if cache.state("model") != self._model_id:
             cache.start_over(self._model_id)
         # The graph is an input too. Answers are made again each time that it has grown by a fifth.
@@ -61,6 +65,18 @@ class Inferrer:
         from threatloom.infer.predictor import Predictor
 
         return Predictor(self.db, load_model(self.model))
+
+    def predict(self, questions: Sequence[Question], top: int, *, sure: bool = False) -> list[Inference]:
+        """Past the cache, and on every core if there are many."""
+        if len(questions) >= WORTH_WORKERS and not self._workers:
+            from threatloom.infer.workers import Workers
+
+            self._workers = Workers(self._graph, self.model)
+        return (self._workers or self.predictor).infer(questions, top, sure=sure) if questions else []
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
 
     def answers(self, ids: Collection[str]) -> dict[str, Inference]:
         """Confident guesses for what no feed states. Rejected and unknown flaws are left out."""
@@ -101,7 +117,7 @@ class Inferrer:
 
     def _infer(self, flaws: Sequence[Stated]) -> list[Inference]:
         asked = [Question(flaw, wanted) for flaw in flaws if (wanted := gaps(flaw))]
-        answers = list(map(confident, self.predictor.infer(asked, MOST, sure=True))) if asked else []
+        answers = list(map(confident, self.predict(asked, MOST, sure=True)))
         self.without_settled(answers)
         return answers + [Inference(flaw.id) for flaw in flaws if not gaps(flaw)]
 

@@ -53,7 +53,7 @@ class Predictor:
 
     @cached_property
     def scores(self) -> Scores:
-        return Scores(self._model.labels["metrics"], self._model.weights["metrics.scores"], self._network)
+        return Scores(self._model.labels["metrics"], self._model.weights, self._network)
 
     @cached_property
     def traits(self) -> Traits:

@@ -13,7 +13,7 @@ from threatloom.infer.network import PRODUCT, VENDOR, Network, Reading
 from threatloom.infer.reasons import similar_flaws, telling_words
 from threatloom.infer.similar import Similar, backers, votes
 from threatloom.infer.spans import Name, names_in
-from threatloom.ontology.names import fold, key_of_product, vendor_key, words
+from threatloom.ontology.names import fold, key_of_product, typed_keys, vendor_key, words
 
 NAMES, VENDORS, NAMESAKES, VOTED, FAMILIAR = 8, 3, 6, 8, 6
 """How many of each source are weighed."""
@@ -135,8 +135,10 @@ class Products:
             return spelt.vendor_key in clues.folded, clues.vendor_votes.get(spelt.vendor, 0)
 
         names = list(clues.names)
-        for folded in (*names, *(vendor + name for vendor in clues.vendors for name in names[:2])):
-            found = self._directory.named(folded, "product")
+        with_vendor = (vendor + name for vendor in clues.vendors for name in names[:2])
+        vendor_first = (key for name in names[:1] for key in typed_keys(clues.names[name].text)[:2])
+        for key in (*names, *with_vendor, *vendor_first):
+            found = self._directory.named(key, "product")
             yield from sorted(found, key=hinted, reverse=True)[:NAMESAKES] if len(found) > NAMESAKES else found
 
     def _new(self, clues: Clues) -> Iterator[str]:

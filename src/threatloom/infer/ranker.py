@@ -11,7 +11,7 @@ from threatloom.infer.tokens import Floats
 def in_context(evidence: Sequence[Sequence[float]] | Floats) -> Floats:
     """Each candidate's evidence, and how far each piece falls short of its best rival's."""
     rows = np.asarray(evidence, np.float32)
-    return np.hstack([rows, rows - rows.max(0)])
+    return np.concatenate([rows, rows - rows.max(0)], 1)
 
 
 class Ranker:
@@ -21,7 +21,7 @@ class Ranker:
 
     def chances(self, evidence: Sequence[Sequence[float]] | Floats) -> Floats:
         """Evidence beyond what training saw counts as the most that it did see."""
-        states = np.clip(in_context(evidence), *self._range)
+        states = np.minimum(np.maximum(in_context(evidence), self._range[0]), self._range[1])
         for weight, bias in self._layers[:-1]:
             states = np.maximum(states @ weight + bias, 0)
         weight, bias = self._layers[-1]

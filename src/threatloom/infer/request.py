@@ -48,7 +48,10 @@ def run_request(db: sqlite3.Connection, graph: Path, request: Request) -> list[I
     by_key = dict(zip(stated, answers, strict=False))
     named = [by_key.get(node.key) or _undescribed(db, node) for node in nodes]
     _add_links(db, models_folder(graph), nodes, named, request.top)
-    return named + answers[len(stated) :]
+    results = named + answers[len(stated) :]
+    if answers and answers[-1] is not results[-1]:
+        results[-1].warnings, answers[-1].warnings = answers[-1].warnings, []
+    return results
 
 
 def _guess(inferrer: Inferrer, graph: Path, flaws: list[Stated], request: Request) -> list[Inference]:
@@ -62,11 +65,11 @@ def _guess(inferrer: Inferrer, graph: Path, flaws: list[Stated], request: Reques
 
         answers = consulted(inferrer, graph, flaws, request.top)
     elif request.top:
-        answers = inferrer.predictor.infer([Question(flaw, KINDS) for flaw in flaws], request.top)
+        answers = inferrer.predict([Question(flaw, KINDS) for flaw in flaws], request.top)
     else:
         known = inferrer.answers([flaw.id for flaw in flaws if flaw.key])
         asked = [Question(flaw, KINDS) for flaw in flaws if not flaw.key]
-        fresh = map(confident, inferrer.predictor.infer(asked, MOST, sure=True) if asked else ())
+        fresh = map(confident, inferrer.predict(asked, MOST, sure=True))
         return [known[flaw.id] if flaw.key else next(fresh) for flaw in flaws]
     inferrer.without_settled([answer for flaw, answer in zip(flaws, answers, strict=True) if flaw.key])
     return answers

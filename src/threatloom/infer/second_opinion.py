@@ -19,21 +19,23 @@ if TYPE_CHECKING:
 
 OFFERED = 10
 TUNING_FLAWS = 300
+_PUBLIC = "SELECT 1 FROM record WHERE node = ? AND feed IN ('nvd', 'cve', 'osv', 'kev') AND retired IS NULL"
+"""A description from anywhere else, such as a partner's STIX bundle, may be restricted."""
 
 
 def consulted(inferrer: Inferrer, graph: Path, flaws: Sequence[Stated], top: int | None) -> list[Inference]:
-    """The last answer's notes say how the calls went."""
     with _consultant(inferrer, graph) as consultant:
         questions = [Question(flaw, KINDS if top else gaps(flaw)) for flaw in flaws]
         answers = inferrer.predictor.infer(questions, max(top or 0, OFFERED))
         for flaw, answer in zip(flaws, answers, strict=True):
-            fused = {} if answer.notes else consultant.fuse(flaw.text, _base(answer, gaps(flaw)))
+            restricted = bool(flaw.key) and not inferrer.db.execute(_PUBLIC, [flaw.key]).fetchone()
+            fused = {} if answer.notes else consultant.fuse(flaw.text, _base(answer, gaps(flaw)), restricted=restricted)
             for field, relation in LINKS.items():
                 own = {each.id: each for each in getattr(answer, field)}
                 joined = [_joined(each, own.get(each.id)) for each in fused.get(relation, ())] or list(own.values())
                 setattr(answer, field, joined[: top or MOST])
         for answer in answers[-1:]:
-            answer.notes += consultant.notes()
+            answer.warnings += consultant.notes()
     return answers if top else list(map(confident, answers))
 
 

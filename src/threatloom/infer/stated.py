@@ -35,6 +35,7 @@ class Stated(Struct, gc=False):
     techniques: list[str] = []
     metrics: str = ""
     """The v3 vector that stands, as `base_metrics` gives it; empty if there is none."""
+    scored_by_nvd: bool = False
     other_vectors: list[str] = []
     """Those of versions 2 and 4."""
 
@@ -101,4 +102,5 @@ def _add_facts(db: sqlite3.Connection, flaws: dict[int, Stated]) -> None:
         elif base_metrics(fact.vector):
             scores[key].append(Rival(fact, feed, modified))
     for key, rivals in scores.items():
-        flaws[key].metrics = base_metrics(rank_scores(rivals)[0].vector)
+        standing = rank_scores(rivals)[0]
+        flaws[key].metrics, flaws[key].scored_by_nvd = base_metrics(standing.vector), standing.scorer == "NVD"

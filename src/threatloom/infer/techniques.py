@@ -19,7 +19,7 @@ from threatloom.infer.vectors import METRICS
 
 WORD_WEIGHT, WEAKNESS_WEIGHT, METRIC_WEIGHT = 2.0, 1.0, 0.5
 METRIC_NAMES = [f"{name}:{letter}" for name, letters in METRICS.items() for letter in letters]
-_WORTH_NAMING = 0.03
+_WORTH_NAMING, _LIKELY_WEAKNESS = 0.03, 0.35
 
 
 class Traits:
@@ -45,7 +45,7 @@ class Traits:
 class Weighed(NamedTuple):
     traits: list[str]
     shares: Floats
-    """What each trait adds to the log odds of each technique."""
+    """What each trait adds to the log odds of each technique, but for weaknesses too unlikely to name."""
     chances: Floats
 
 
@@ -61,7 +61,9 @@ class Techniques:
         known = [trait for trait in traits if trait in self._rows]
         values = np.array([traits[trait] for trait in known], np.float32)
         shares = self._weight[[self._rows[trait] for trait in known]] * values[:, None]
-        return Weighed(known, shares, sigmoid(shares.sum(0) + self._bias))
+        chances = sigmoid(shares.sum(0) + self._bias)
+        shares[[trait.startswith("CWE-") and traits[trait] < _LIKELY_WEAKNESS for trait in known]] = 0
+        return Weighed(known, shares, chances)
 
     def guesses(self, weighed: Weighed, ranked: list[tuple[str, float]]) -> list[Guess]:
         shares = weighed.shares[:, [self.ids.index(technique) for technique, _ in ranked]].T

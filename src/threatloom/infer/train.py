@@ -30,13 +30,10 @@ def run_training(db: sqlite3.Connection, graph: Path, order: Order, progress: Ca
         raise InputError(f"there is no model {order.model!r}; choose from {', '.join(MODELS)}")
     if not db.execute("SELECT 1 FROM node").fetchone():
         raise InputError("the graph is empty; run `threatloom sync` first")
-    folder = models_folder(graph)
-    folder.mkdir(exist_ok=True)
     try:
-        with FileLock(folder / f"{order.model}.lock", blocking=False):
-            return _train(db, graph, order._replace(as_of=_day(order.as_of)), progress)
+        return _train(db, graph, order._replace(as_of=_day(order.as_of)), progress)
     except Timeout as error:
-        raise BusyError(f"another process is training {order.model} for {graph}") from error
+        raise BusyError(f"another process is training infer for {graph}") from error
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise
@@ -62,7 +59,9 @@ def _train(db: sqlite3.Connection, graph: Path, order: Order, progress: Callable
         raise InputError(f"infer has no method {order.method!r} to train; choose from default, llm")
     from threatloom.infer.training.run import train_infer
 
-    card = train_infer(db, folder / NAME, order.as_of, _ids_in(order.without) if order.without else (), progress)
+    without = _ids_in(order.without) if order.without else ()
+    with FileLock(folder / "infer.lock", blocking=False):
+        card = train_infer(db, folder / NAME, order.as_of, without, progress)
     with inferring(db, graph) as inferrer:  # which drops the old model's answers
         inferrer.index_unlisted()
     for tuned in folder.glob("llm-*.json"):  # those weights were for the old model

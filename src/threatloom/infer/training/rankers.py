@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from threatloom.infer.guesses import Question
@@ -24,6 +26,7 @@ WITHOUT_GRAPH = 12
 """One in so many is also read against an empty graph, so that confidences hold there too."""
 WIDTHS = {"weaknesses": 32, "products": 64, "cvss": 8}
 STEPS, LISTS_A_STEP = 2500, 64
+LEAST_TO_CALIBRATE = 100
 
 
 class Example(NamedTuple):
@@ -93,9 +96,19 @@ def fit_ranker(kind: str, examples: Sequence[Example]) -> dict[str, Any]:
     return weights
 
 
-def validate(kind: str, examples: Sequence[Example]) -> dict[str, float]:
-    """How often the first guess is right on the newest fifth, for a ranker that was fitted on the rest."""
+def fit_and_validate(kind: str, examples: Sequence[Example]) -> tuple[dict[str, Any], float]:
+    """The weights, and how often the first guess is right on the newest fifth for a ranker fitted on the rest.
+
+    That fifth also shows how far the confidence of first guesses drifts on later flaws, which is then allowed for.
+    """
     cut = len(examples) * 4 // 5
     ranker = Ranker(fit_ranker(kind, examples[:cut]), f"fuse.{kind}")
-    right = [example.right[ranker.chances(example.evidence).argmax()] for example in examples[cut:]]
-    return {kind: round(float(np.mean(right)), 3)}
+    chances = [ranker.chances(example.evidence) for example in examples[cut:]]
+    right = [bool(example.right[each.argmax()]) for example, each in zip(examples[cut:], chances, strict=True)]
+    weights = fit_ranker(kind, examples)
+    if LEAST_TO_CALIBRATE <= sum(right) <= len(right) - LEAST_TO_CALIBRATE:
+        drift = LogisticRegression().fit(logit(np.clip([[each.max()] for each in chances], 1e-4, 1 - 1e-4)), right)
+        slope, offset = float(drift.coef_[0, 0]), float(drift.intercept_[0])
+        weights[f"fuse.{kind}.2.weight"] *= slope
+        weights[f"fuse.{kind}.2.bias"] = weights[f"fuse.{kind}.2.bias"] * slope + offset
+    return weights, round(float(np.mean(right)), 3)

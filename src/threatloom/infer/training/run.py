@@ -25,8 +25,9 @@ from threatloom.infer.predictor import Predictor
 from threatloom.infer.stated import Stated, read_stated
 from threatloom.infer.tokens import Lexicon
 from threatloom.infer.training.lessons import BATCH, Lessons, choose_labels, choose_words
+from threatloom.infer.training.nvd_head import fit_nvd_head
 from threatloom.infer.training.phrases import fit_phrases
-from threatloom.infer.training.rankers import fit_ranker, gather, validate
+from threatloom.infer.training.rankers import fit_and_validate, gather
 from threatloom.infer.training.techniques import fit_techniques
 from threatloom.infer.training.trainer import Trainer, starting_words
 from threatloom.infer.vectors import base_score
@@ -54,13 +55,16 @@ def train_infer(
     learned, held = _split(flaws)
 
     first, model = text_models(learned, held, Catalogue(db).barred_weaknesses, progress)
+    progress("fitting NVD's own way of scoring")
+    first.weights |= fit_nvd_head(first, learned)
+    model.weights |= fit_nvd_head(model, flaws)
     progress(f"fitting the rankers on {len(held):,} flaws")
     with closing(empty(GRAPH)) as nothing:
         examples = gather(db, first, held, nothing)
     model.card = Card(now()[:10], len(flaws), flaws[-1].published, len(mapped), len(held))
     for kind, own in examples.items():
-        model.card.validation |= validate(kind, own)
-        model.weights |= fit_ranker(kind, own)
+        weights, model.card.validation[kind] = fit_and_validate(kind, own)
+        model.weights |= weights
     _add_techniques(db, model, mapped, progress)
     model.save(path)
     return model.card

@@ -20,7 +20,7 @@ from threatloom.infer.stated import Stated
 LEAST_FLAWS, LEAST_EXAMPLES = 3, 2
 UNDATED_WEIGHT = 0.3
 """The first published mappings, which have no date, follow other habits than today's."""
-FREEDOM = 1.5
+FREEDOM = 0.6
 _DATED = """SELECT head FROM claim CROSS JOIN record ON record.id = claim.record
     WHERE head IN {} AND relation = 'has_technique' AND claim.retired IS NULL AND modified > ''"""
 
