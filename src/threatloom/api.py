@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import sqlite3
 
     from threatloom.assess.report import Assessment
+    from threatloom.extract.results import Reading
+    from threatloom.extract.run import Forgotten
     from threatloom.graph.enrichment import Enrichment
     from threatloom.graph.merges import MergeRule
     from threatloom.graph.page import Page
@@ -65,6 +67,29 @@ class Threatloom:
         from threatloom.sync.kept_sightings import forget_sightings
 
         return forget_sightings(self.db, vulnerability, date=date, kind=kind, source=source)
+
+    def read(
+        self, sources: StrPath | Sequence[StrPath], *, dry_run: bool = False, with_text: bool = False
+    ) -> list[Reading]:
+        """Read reports into the graph from files, folders, URLs and news feeds.
+
+        A document that cannot be read does not stop the others: see its `status` and `reason`.
+        """
+        return list(self.read_each(sources, dry_run=dry_run, with_text=with_text))
+
+    def read_each(
+        self, sources: StrPath | Sequence[StrPath], *, dry_run: bool = False, with_text: bool = False
+    ) -> Iterator[Reading]:
+        """As `read`, in memory that does not grow with the folder. It holds the sync lock until it is exhausted."""
+        from threatloom.extract.run import read_reports
+
+        return read_reports(self.db, self._reading(), _each(sources), dry_run=dry_run, with_text=with_text)
+
+    def forget(self, report: StrPath) -> list[Forgotten]:
+        """Take out all that a report added, by its id or by the file, folder or URL that it was read from."""
+        from threatloom.extract.run import forget_reports
+
+        return forget_reports(self.db, os.fspath(report))
 
     def status(self) -> Status:
         from threatloom.graph.status import read_status

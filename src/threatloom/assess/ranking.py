@@ -9,7 +9,8 @@ from threatloom.assess.report import Finding
 from threatloom.assess.subject import Match
 from threatloom.graph.flaws import CISA_KEV, LEVELS, Flaw
 from threatloom.infer.guesses import Estimate
-from threatloom.ontology.facts import Cvss, Rating
+from threatloom.ontology.facts import Cvss, Exploitation, Rating
+from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.wording import percent
 
 UNSCORED_LIKELIHOOD = 0.007
@@ -20,6 +21,7 @@ RANSOMWARE_WEIGHT = 1.5
 EXPLOIT_WEIGHTS = {True: 2, False: 1.25}
 """By whether it is verified. A repository that names a flaw may hold anything."""
 VALUE_WEIGHTS = {"low": 0.5, None: 1, "medium": 1, "high": 2, "critical": 4}
+_RESTRICTED = "; a TLP:"
 
 
 class Standing(NamedTuple):
@@ -104,7 +106,20 @@ def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, 
     if value:
         reasons.append(f"asset of {value} value")
     likelihood = flaw.epss.probability if flaw.epss else 0.5 if listing else UNSCORED_LIKELIHOOD
-    return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons)
+    return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons) + _quotation(listing)
+
+
+def _quotation(listing: Exploitation | None) -> str:
+    """It ends the reasons, so that `shareable` can cut a restricted one off whatever it holds."""
+    if not listing or not listing.sentence:
+        return ""
+    whose = "; a report" if listing.tlp == "clear" else f"{_RESTRICTED}{listing.tlp.upper()} report"
+    return f'{whose} says: "{unlinked(listing.sentence)}"'
+
+
+def shareable(why_ranked: str) -> str:
+    """The reasons without any restricted report's words, for output that leaves the team."""
+    return why_ranked.partition(_RESTRICTED)[0]
 
 
 def _estimate(flaw: Flaw, knowledge: Knowledge) -> Estimate | None:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from threatloom.cli import assessing, exploring, inferring, merging, syncing
+from threatloom.cli import assessing, exploring, inferring, merging, reading, syncing
 from threatloom.cli.options import BAD_INPUT, FAILURE, remember
 from threatloom.cli.terminal import reader_may_leave, warn
 from threatloom.errors import InputError, ThreatloomError
@@ -15,7 +15,7 @@ from threatloom.release import __version__
 
 
 @click.group(
-    commands=[*syncing.COMMANDS, *exploring.COMMANDS, *assessing.COMMANDS, *inferring.COMMANDS, *merging.COMMANDS],
+    commands=[each for part in (syncing, exploring, assessing, inferring, merging, reading) for each in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--db", metavar="PATH", expose_value=False, callback=remember, help="The graph's file [THREATLOOM_DB].")

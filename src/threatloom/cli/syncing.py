@@ -75,26 +75,46 @@ def status(output: str) -> None:
         warn("a sync is running or was stopped; the next one goes on from there")
 
 
-@click.command(short_help="Take out sightings that were loaded by mistake.")
-@click.argument("vulnerability")
+@click.command(short_help="Take out a read report, or sightings that were loaded by mistake.")
+@click.argument("name", metavar="REPORT_OR_FLAW")
 @click.option("--date", help="Only those of this day, as YYYY-MM-DD.")
 @click.option("--kind", help="Only those of this kind, such as exploited.")
 @click.option("--source", help="Only those from this source.")
 @common()
-def forget(vulnerability: str, date: str | None, kind: str | None, source: str | None, output: str) -> None:
-    """Take out a flaw's sightings that were loaded from a CSV by mistake. Mend the file too, or they come back.
+def forget(name: str, date: str | None, kind: str | None, source: str | None, output: str) -> None:
+    """Take out all that a report added, by its id or by the file, folder or URL that it was read from.
+
+    Or take out a flaw's sightings that were loaded from a CSV by mistake. Mend the file too, or they come back.
 
     \b
+      threatloom forget advisory.pdf
       threatloom forget CVE-2021-23337 --source honeypot
     """
     from threatloom.graph.user_sightings import SightingRow
 
-    gone = loom().forget_sightings(vulnerability, date=date, kind=kind, source=source)
+    if not (date or kind or source or _is_flaw(name)):
+        from threatloom.extract.run import Forgotten
+
+        reports = loom().forget(name)
+        rows = [(each.id, counted(each.facts, "fact"), each.title) for each in reports]
+        title = heading(f"Took out {counted(len(reports), 'report')}")
+        emit(output, reports, Forgotten, reports, lambda: [title, *columns(rows)])
+        return
+    gone = loom().forget_sightings(name, date=date, kind=kind, source=source)
     lines = [heading(f"Took out {counted(len(gone), 'sighting')}"), *columns([row.cells() for row in gone])]
     emit(output, gone, SightingRow, gone, lambda: lines)
 
 
 COMMANDS = [sync, status, forget]
+
+
+def _is_flaw(name: str) -> bool:
+    from threatloom.feeds.exploitation.sightings import flaw_id
+
+    try:
+        return bool(flaw_id(name))
+    except ValueError:
+        return False
 
 
 def _sync_screen(report: SyncReport) -> list[str]:

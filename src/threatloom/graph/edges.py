@@ -13,6 +13,7 @@ from threatloom.graph.sql import EACH, listed
 from threatloom.graph.trust import relconf, trust_of
 from threatloom.ontology.facts import Scope
 from threatloom.ontology.names import words
+from threatloom.ontology.records import REPORTS
 from threatloom.ontology.wording import scope_text, stated_fixes
 
 Link = tuple[int, str, int]
@@ -30,6 +31,15 @@ class Versions(Struct):
     fixed_in: list[str]
 
 
+class Citation(Struct):
+    report: str
+    title: str
+    published: str | None
+    tlp: str
+    confidence: float
+    sentence: str
+
+
 class Edge(Struct):
     head: str
     relation: str
@@ -40,6 +50,8 @@ class Edge(Struct):
     sources: list[str]
     evidence: str | None = None
     versions: list[Versions] = []
+    reports: list[Citation] = []
+    """The read reports that say so, whether or not a feed does too."""
 
 
 def read_edges(db: sqlite3.Connection, links: Iterable[Sequence[Link]]) -> list[Edge]:
@@ -47,27 +59,31 @@ def read_edges(db: sqlite3.Connection, links: Iterable[Sequence[Link]]) -> list[
     wanted = [(*link, place) for place, same in enumerate(links) for link in same]
     edges: dict[int, Edge] = {}
     chances: dict[int, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
-    for place, head, relation, tail, basis, confidence, feed, evidence, value in db.execute(
+    for place, head, relation, tail, basis, confidence, feed, evidence, value, tlp, report, title, day in db.execute(
         """SELECT json_extract(link.value, '$[3]') AS place, heads.key, relation, tails.key, basis, confidence,
-               coalesce(feed, 'cpe'), evidence, claim.value
+               coalesce(feed, 'cpe'), evidence, claim.value, tlp, part, name, modified
            FROM json_each(?) AS link
            CROSS JOIN claim ON head = json_extract(link.value, '$[0]') AND relation = json_extract(link.value, '$[1]')
                AND tail = json_extract(link.value, '$[2]') AND claim.retired IS NULL
            JOIN node AS heads ON heads.id = head
            JOIN node AS tails ON tails.id = tail
            LEFT JOIN record ON record.id = claim.record
-           ORDER BY place, feed = 'nvd' DESC, feed DESC, heads.key, tails.key, evidence, claim.value""",
+           ORDER BY place, basis != 'stated', feed = 'nvd' DESC, feed DESC, heads.key, tails.key, evidence,
+               claim.value, part""",
         [listed(wanted)],
     ):
         edge = edges.setdefault(place, Edge(head, relation, tail, basis, confidence, []))
         edge.basis = min(edge.basis, basis, key=_BASES.index)
         if feed not in edge.sources:
             edge.sources.append(feed)
-        edge.evidence = edge.evidence or evidence
+        if basis == edge.basis:
+            edge.evidence = edge.evidence or evidence
+        if basis == "extracted":
+            edge.reports.append(Citation(report, title, day[:10] or None, tlp, confidence, evidence))
         scopes = decode_scopes(value) if value else ()
         edge.versions += [Versions(feed, s.by, scope_text(s, sys.maxsize), stated_fixes(s)) for s in scopes]
         # Two feeds that pass on one CNA's word are one source, and so are ATT&CK's domains.
-        for source in {scope.by or feed for scope in scopes} or {feed.partition("-")[0]}:
+        for source in {scope.by or feed for scope in scopes} or {report if feed == REPORTS else feed.partition("-")[0]}:
             chance = confidence * (trust_of(source) if basis == "stated" else 1)
             chances[place][basis][source] = max(chance, chances[place][basis].get(source, 0))
 
@@ -81,6 +97,8 @@ def read_edges(db: sqlite3.Connection, links: Iterable[Sequence[Link]]) -> list[
             named = words(edge.tail.partition(":")[2].rpartition("/")[2]) if edge.relation == "affects" else []
             context = sum(word in said.get(edge.head, ()) for word in named) / len(named) if named else 0
             edge.confidence = relconf(evidence, context)
+            if edge.reports and "stated" in evidence:  # a report that agrees with a feed never casts doubt on it
+                edge.confidence = max(edge.confidence, relconf({"stated": evidence["stated"]}, context))
     return list(edges.values())
 
 

@@ -43,7 +43,7 @@ def read_enrichment(db: sqlite3.Connection) -> Enrichment:
     stated: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
     for head, relation, tail, feed in db.execute(
         """SELECT head, relation, tail, feed FROM claim JOIN record ON record.id = claim.record
-           WHERE claim.retired IS NULL AND tail IS NOT NULL"""
+           WHERE claim.retired IS NULL AND tail IS NOT NULL AND basis = 'stated'"""
     ):
         head, tail = usual.get(head, head), usual.get(tail, tail)
         if head != tail:

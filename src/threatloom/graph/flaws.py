@@ -121,8 +121,11 @@ def _settle(flaw: Flaw, stated: dict[str, list[Stated]], catalogue_day: str) -> 
         flaw.exploited = min(listings, key=lambda each: each[:-1])[-1]
     elif flaw.ssvc and flaw.ssvc.exploitation == "active":
         flaw.exploited = Exploitation("CISA SSVC", flaw.ssvc.date)
-    elif seen := next((each for each in sightings if each.kind == "exploited" and each.verified), None):
-        flaw.exploited = Exploitation(f"seen by {seen.source or 'an unnamed source'}", seen.date)
+    elif exploited := [each for each in sightings if each.kind == "exploited" and each.verified]:
+        # A feed's word comes before a report's, and a report that may be quoted before one that may not.
+        seen = min(exploited, key=lambda each: (bool(each.sentence), each.tlp != "clear"))
+        by = seen.source if seen.sentence else f"seen by {seen.source or 'an unnamed source'}"
+        flaw.exploited = Exploitation(by, seen.date, sentence=seen.sentence, tlp=seen.tlp)
     public = (each for each in sightings if each.kind != "exploited")
     flaw.exploit = min(public, key=lambda each: (not each.verified, each.kind), default=None)
 

@@ -9,7 +9,8 @@ from threatloom.graph.flaws import standing_status
 from threatloom.graph.merges import merges_of, usual_ids
 from threatloom.graph.sql import EACH, bindable, listed
 from threatloom.ontology.cpe import parse_cpe
-from threatloom.ontology.ids import is_cve, kind_of, spellings
+from threatloom.ontology.ids import NAMED, is_cve, kind_of, spellings
+from threatloom.ontology.indicators import indicator_id
 from threatloom.ontology.names import fold, typed_keys, vendor_key
 from threatloom.ontology.wording import some
 
@@ -17,7 +18,7 @@ DERIVED_KINDS = ("product", "package", "vendor")
 """These have no record of their own, only an id."""
 _DOMINANCE = 5
 """How many times better connected than its namesakes a product must be for the name to mean it."""
-_COMMUNITY = ("MISP:", "STIX:")
+_COMMUNITY = ("MISP:", "STIX:", NAMED)
 _LOOSE_ID = re.compile(r"(CVE|CWE|CAPEC)[\W_]*(\d+)(?:[\W_]+(\d+))?", re.IGNORECASE)
 
 
@@ -40,7 +41,8 @@ def resolve(db: sqlite3.Connection, text: str) -> Found:
     if exact and exact.id == text:  # an id as it is printed always leads back to its node
         choices = usual_nodes(db, [exact])
     else:
-        choices = _catalogued(db, text, named) or (usual_nodes(db, [exact]) if exact else _derived(db, named))
+        choices = catalogued(db, text, named) or (usual_nodes(db, [exact]) if exact else _derived(db, named))
+        choices = choices or _indicator(db, text)
     if len(choices) > 1:
         titles = names_of(db, [node.id for node in choices])
         listing = some((f"{node.id} {titles.get(node.id, '')}".strip() for node in choices), 10)
@@ -61,6 +63,11 @@ def by_id(db: sqlite3.Connection, text: str) -> Node | None:
         if is_cve(node_id) and db.execute("SELECT 1 FROM epss WHERE cve = ?", [node_id]).fetchone():
             return Node(0, node_id, "vulnerability")
     return None
+
+
+def _indicator(db: sqlite3.Connection, text: str) -> list[Node]:
+    """An address or hash from a report, defanged or not."""
+    return _nodes(db, [indicator_id(text)])
 
 
 def by_name(db: sqlite3.Connection, text: str) -> list[Node]:
@@ -165,7 +172,7 @@ def _titles(text: str) -> list[str]:
     return [folded + ending for ending in ("", "group", "team")] if folded else []
 
 
-def _catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
+def catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Node]:
     """One in force outweighs a retired one, a name an alias, MITRE's anyone else's, and a group its malware.
 
     Thousands of little-known malware families borrow a product's name, which then still means the product.

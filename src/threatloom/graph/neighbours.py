@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from threatloom.graph.edges import Link
@@ -9,7 +10,8 @@ from threatloom.graph.flaws import EXPLOITED_NODES
 from threatloom.graph.merges import usual_ids
 from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.names import words
-from threatloom.ontology.schema import RELATIONS
+from threatloom.ontology.records import REPORTS
+from threatloom.ontology.schema import EXTRACTED_RELATIONS, RELATIONS
 
 _OWN = "(SELECT value FROM json_each(:own))"
 # CVEs, which most hubs' links come from, are never merged into anything, so they are not looked up.
@@ -21,6 +23,7 @@ class Group(NamedTuple):
     incoming: bool
     total: int
     links: list[list[Link]]
+    basis: str
 
 
 def page_of_links(
@@ -30,17 +33,35 @@ def page_of_links(
     outgoing = _outgoing(db, same, mentioned)
     query = f"SELECT DISTINCT relation FROM claim WHERE tail IN {EACH} AND retired IS NULL"
     incoming = {relation for (relation,) in db.execute(query, [listed(same)])}
-    groups = []
+    read = db.execute("SELECT 1 FROM feed WHERE name = ?", [REPORTS]).fetchone()
+    groups: list[Group] = []
     for relation in [only] if only else RELATIONS:
-        if relation in outgoing:
-            groups.append(
-                Group(relation, False, len(outgoing[relation]), outgoing[relation][skipped : skipped + limit])
-            )
-        if relation in incoming and (found := _incoming(db, same, relation)):
-            groups.append(
-                Group(relation, True, len(found), _links_from(found[skipped : skipped + limit], relation, same))
-            )
-    return groups
+        found = _incoming(db, same, relation) if relation in incoming else []
+        if read and relation in EXTRACTED_RELATIONS:
+            groups += _by_basis(db, relation, False, outgoing.get(relation, []), skipped, limit)
+            groups += _by_basis(db, relation, True, _links_from(found, relation, same), skipped, limit)
+        else:
+            own, page = outgoing.get(relation, []), slice(skipped, skipped + limit)
+            groups.append(Group(relation, False, len(own), own[page], "stated"))
+            groups.append(Group(relation, True, len(found), _links_from(found[page], relation, same), "stated"))
+    return [group for group in groups if group.total]
+
+
+def _by_basis(
+    db: sqlite3.Connection, relation: str, incoming: bool, edges: list[list[Link]], skipped: int, limit: int
+) -> Iterator[Group]:
+    """What only reports say is a group of its own, or a hundred stated edges would bury it."""
+    stated = set(
+        db.execute(
+            """SELECT head, relation, tail FROM json_each(?) AS link CROSS JOIN claim
+               ON head = json_extract(link.value, '$[0]') AND relation = ? AND tail = json_extract(link.value, '$[2]')
+               WHERE retired IS NULL AND basis = 'stated'""",
+            [listed(link for same in edges for link in same), relation],
+        )
+    )
+    for basis in ("stated", "extracted"):
+        own = [same for same in edges if stated.isdisjoint(same) == (basis == "extracted")]
+        yield Group(relation, incoming, len(own), own[skipped : skipped + limit], basis)
 
 
 def _outgoing(db: sqlite3.Connection, same: list[int], mentioned: set[str]) -> dict[str, list[list[Link]]]:

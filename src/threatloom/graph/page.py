@@ -16,6 +16,7 @@ from threatloom.graph.trust import Rival, rank_scores, trust_of
 from threatloom.ontology.cvss import severity
 from threatloom.ontology.facts import Cvss, Exploitation, Rating, Sighting, Ssvc
 from threatloom.ontology.ids import is_cve
+from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.names import spaced, vendor_key, words
 from threatloom.ontology.schema import RELATIONS
 
@@ -46,7 +47,7 @@ class EdgeGroup(Struct):
     total: int
     shown: int
     basis: str = "stated"
-    """Inferred edges are a group of their own."""
+    """Extracted and inferred edges are groups of their own."""
 
 
 class Page(Struct):
@@ -122,7 +123,7 @@ def _add_records(db: sqlite3.Connection, page: Page, same: list[int]) -> None:
         page.notes.append(f"{page.id} was revoked, and no replacement is given.")
     elif page.status != "active":
         page.notes.append(f"{page.id} is {page.status}.")
-    elif not (page.name or page.summary or page.published) and page.kind not in DERIVED_KINDS:
+    elif not (page.name or page.summary or page.published) and page.kind not in (*DERIVED_KINDS, "indicator"):
         page.notes.append(f"No feed that is loaded has a record of {page.id}; others only mention it.")
 
 
@@ -157,6 +158,8 @@ def _add_facts(db: sqlite3.Connection, page: Page, same: list[int]) -> None:
     if page.kind == "vulnerability":
         flaw = read_flaws(db, [page.id])[page.id]
         page.epss, page.exploited, page.ssvc = flaw.epss, flaw.exploited, flaw.ssvc
+        if (said := flaw.exploited) and said.sentence:
+            page.notes.append(f'A TLP:{said.tlp.upper()} report says: "{unlinked(said.sentence)}"')
 
 
 def _rank_references(page: Page) -> None:
@@ -173,9 +176,9 @@ def _rank_references(page: Page) -> None:
 
 def _add_edges(db: sqlite3.Connection, page: Page, same: list[int], only: str | None, limit: int) -> None:
     groups = page_of_links(db, same, set(words(f"{page.name} {page.summary}")), only, (page.page - 1) * limit, limit)
-    page.groups = [EdgeGroup(relation, incoming, total, len(links)) for relation, incoming, total, links in groups]
+    page.groups = [EdgeGroup(each.relation, each.incoming, each.total, len(each.links), each.basis) for each in groups]
     page.pages = max((-(-group.total // limit) for group in page.groups), default=1)
-    page.edges = read_edges(db, [each for *_, links in groups for each in links])
+    page.edges = read_edges(db, [each for group in groups for each in group.links])
     ends = sorted({end for edge in page.edges for end in (edge.head, edge.tail)} - {page.id})
     page.names = names_of(db, ends)
     page.exploited_ends = [flaw.id for flaw in read_flaws(db, list(filter(is_cve, ends))).values() if flaw.exploited]

@@ -52,7 +52,14 @@ CREATE TABLE sighting (
 ) WITHOUT ROWID
 """
 
-USER_FILE = database.Format("file of decisions", 0x544C5553, [_FIRST], "Restore it from a backup.")
+_REPORTS = """
+-- `content` is a KeptReport as JSON.
+CREATE TABLE report (id TEXT PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE report_place (place TEXT PRIMARY KEY, report TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX report_place_by_report ON report_place (report)
+"""
+
+USER_FILE = database.Format("file of decisions", 0x544C5553, [_FIRST, _REPORTS], "Restore it from a backup.")
 
 
 class Decision(Struct, kw_only=True):

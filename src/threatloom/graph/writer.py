@@ -25,8 +25,11 @@ _USUAL = (None, None, "stated", 1.0, "clear")
 
 
 @contextmanager
-def open_writer(path: Path) -> Iterator["Writer"]:
-    """Start a sync. The lock is the operating system's, so it ends with the process, however that ends."""
+def open_writer(path: Path, *, resolving: bool = True) -> Iterator["Writer"]:
+    """Start a sync. The lock is the operating system's, so it ends with the process, however that ends.
+
+    Entity resolution takes seconds. A writer whose records are linked already may do without `resolving`.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(f"{path.resolve()}.lock").acquire(blocking=False)
@@ -38,9 +41,10 @@ def open_writer(path: Path) -> Iterator["Writer"]:
         ) from error
     with lock, database.writing(path, GRAPH) as db:
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -200000; PRAGMA wal_autocheckpoint = 16000")
+        resolving = resolving or status.has_changed(db)  # a sync that was stopped has left that undone
         writer = Writer(db)
         yield writer
-        writer.finish()
+        writer.finish(resolving=resolving)
 
 
 class Writer:
@@ -65,11 +69,17 @@ class Writer:
         self._db.execute("ROLLBACK")
         self._db.execute("BEGIN IMMEDIATE")
 
-    def finish(self) -> None:
+    def finish(self, *, resolving: bool = True) -> None:
         if status.has_changed(self._db):
             from threatloom.graph.fusion.run import resolve_entities  # a sync with nothing new does without
 
-            resolve_entities(self._db)
+            if resolving:
+                resolve_entities(self._db)
+            else:
+                self._db.execute(
+                    """DELETE FROM merge WHERE node GLOB 'NAMED:*'
+                       AND NOT (SELECT live FROM node WHERE key = merge.node)"""
+                )
             status.store_counts(self._db)
         self._db.execute("UPDATE sync SET finished = ? WHERE id = ?", [now(), self._sync])
         self._db.execute("COMMIT")
@@ -77,6 +87,10 @@ class Writer:
 
     def put(self, records: list[Record]) -> int:
         """Store those that are newer than their stored copy, and return how many were."""
+        self._date_feeds(records)
+        return self._put(records, force=False)
+
+    def _date_feeds(self, records: list[Record]) -> None:
         newest: dict[tuple[str, str], str] = {}
         for record in records:
             for part in ("", *record.covers):
@@ -86,7 +100,6 @@ class Writer:
                ON CONFLICT DO UPDATE SET modified = max(modified, excluded.modified)""",
             [(*key, modified) for key, modified in newest.items()],
         )
-        return self._put(records, force=False)
 
     def put_snapshot(self, snapshot: Snapshot) -> int:
         if not self._advance(snapshot):
@@ -97,6 +110,29 @@ class Writer:
                WHERE feed = ? AND retired IS NULL""",
             [snapshot.feed],
         ).fetchall()
+        return self._retire(held, named) + self._put(snapshot.records, force=True)
+
+    def put_part(self, feed: str, node_id: str, records: list[Record]) -> int:
+        """Replace all that a feed keeps under one node's id: its record, and those of the nodes that it links to."""
+        held = self._db.execute(
+            """WITH own AS (SELECT id FROM node WHERE key = ?2)
+               SELECT record.id, node.id, key, part FROM node CROSS JOIN record ON record.node = node.id
+               WHERE feed = ?1 AND part = ?2 AND retired IS NULL AND node.id IN (
+                   SELECT id FROM own UNION SELECT tail FROM claim WHERE head IN own AND retired IS NULL)""",
+            [feed, node_id],
+        ).fetchall()
+        self._date_feeds(records)
+        if gone := self._retire(held, {(record.node, record.key) for record in records}):
+            status.drop_counts(self._db)
+            self._db.execute(
+                """DELETE FROM feed WHERE name = ?1
+                   AND NOT ?2 AND NOT EXISTS (SELECT 1 FROM record WHERE feed = ?1 AND retired IS NULL)""",
+                [feed, bool(records)],
+            )
+        return gone + self._put(records, force=True)
+
+    def _retire(self, held: list[Any], named: set[tuple[str, str]]) -> int:
+        """`held` has each record's key, its node's key and id, and its part. Those that are not `named` go."""
         gone = {record: node for record, node, *place in held if tuple(place) not in named}
         self._unindex(list(gone))
         self._replace_claims(list(gone), [])
@@ -107,7 +143,7 @@ class Writer:
                AND NOT EXISTS (SELECT 1 FROM record WHERE node = node.id AND retired IS NULL)""",
             [(kind_of(node_id), node) for record, node, node_id, _ in held if record in gone],
         )
-        return len(gone) + self._put(snapshot.records, force=True)
+        return len(gone)
 
     def put_scores(self, scores: Scores) -> int:
         if not self._advance(scores):

@@ -32,6 +32,9 @@ class Exploitation(Value):
     ransomware: bool = False
     action: str = ""
     forensic_triage: bool = False
+    sentence: str = ""
+    """Set only where no feed lists it, and a read report says so."""
+    tlp: str = ""
 
 
 class Sighting(Value):
@@ -44,6 +47,9 @@ class Sighting(Value):
     url: str = ""
     verified: bool = True
     """False for a repository that merely names the flaw."""
+    sentence: str = ""
+    """Set only where it is extracted from a read report."""
+    tlp: str = ""
 
 
 class Ssvc(Value):

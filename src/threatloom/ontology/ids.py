@@ -9,9 +9,10 @@ _PUBLISHED = re.compile(
     r"|(?P<technique>T\d{4}(?:\.\d{3})?)|(?P<tactic>TA\d{4})|(?P<actor>G\d{4})|(?P<malware>S\d{4})"
     r"|(?P<campaign>C\d{4})|(?P<mitigation>M\d{4})|(?P<detection>DET\d{4})|(?P<asset_type>A\d{4})"
     r"|(?P<exploit>EDB-\d+|(?:MSF|NUCLEI|GITHUB):.+)"
-    r"|(?P<threat>MISP:.+)"
+    r"|(?P<threat>MISP:.+)|(?P<report>REPORT:[0-9a-f]+)|(?P<indicator>IOC:.+)"
     r"|(?P<package>pkg:[a-z0-9.+-]+/.+)"
 )
+NAMED = "NAMED:"
 _STIX = re.compile(r"STIX:([a-z-]+?)--.+")
 _STIX_KINDS = {
     "attack-pattern": "technique",
@@ -73,6 +74,11 @@ def stix_id(identifier: str) -> str | None:
     return node_id if _stix_kind(node_id) else None
 
 
+def named_id(kind: str, key: str) -> str:
+    """The id of something that only reports name. Any that give the same name mean the same node."""
+    return f"{NAMED}{kind}:{key}"
+
+
 def _stix_kind(node_id: str) -> str | None:
     found = _STIX.fullmatch(node_id)
     return _STIX_KINDS.get(found[1]) if found else None
@@ -83,6 +89,8 @@ def kind_of(node_id: str) -> str:
     """The kind that an id's shape implies. A record corrects it for ATT&CK's tools, MISP's entries and sectors."""
     if found := _PUBLISHED.fullmatch(node_id):
         return str(found.lastgroup)
+    if node_id.startswith(NAMED):
+        return node_id.split(":")[1]
     if node_id != node_id.lower():
         return _stix_kind(node_id) or "advisory"
     return "product" if ":" in node_id else "vendor"

@@ -8,6 +8,9 @@ from msgspec import Struct
 from threatloom.ontology.facts import Scope
 from threatloom.ontology.schema import Basis
 
+REPORTS = "reports"
+"""The feed of all that is extracted from read reports. Each record's key is its report's id."""
+
 _encode = msgspec.json.Encoder().encode
 
 

@@ -105,6 +105,9 @@ RELATIONS = {
     "revoked_by": _relation(_REPLACEABLE, _REPLACEABLE, "revoked-by", "", "replaces"),
 }
 
+EXTRACTED_RELATIONS = ("exploits", "uses", "attributed_to", "targets", "indicates", "variant_of", "mentions")
+"""All that a read report may add. Matching and inference follow `affects` and others without asking for the basis."""
+
 
 def permits(head: str, relation: str, tail: str) -> bool:
     """Whether an edge may join the nodes with these ids."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from threatloom.errors import DownloadError, InputError, ThreatloomError
 from threatloom.files import files_under
 from threatloom.graph.database import reading
+from threatloom.graph.reports import replay_reports
 from threatloom.graph.tables import GRAPH
 from threatloom.graph.writer import open_writer
 from threatloom.infer.upkeep import after_sync
@@ -30,7 +31,7 @@ def run_sync(db: Path, sources: Sequence[str], feeds: Sequence[str], progress: P
     report = SyncReport()
     with open_writer(db) as writer:
         kept = KeptSightings(db, writer)
-        report.changed = kept.replay()
+        report.changed = kept.replay() + replay_reports(db, writer)
         loader = Loader(writer, kept, report, progress)
         loader.load_files(paths, set(named))
         if urls or not sources:

@@ -9,9 +9,10 @@ from threatloom.graph.fusion.likeness import ENOUGH, Judge, Likeness, is_near
 from threatloom.graph.fusion.profiles import ATTACK, ATTACK_ID, Profile, read_profiles
 from threatloom.graph.fusion.proposal import Proposal
 from threatloom.ontology.ids import misp_id, stix_id
+from threatloom.ontology.records import REPORTS
 
 # An entry goes into one from an earlier source, whose id users then see. Any other cluster comes after these.
-_PRECEDENCE = {ATTACK: 0, "misp-threat-actor": 1, "misp-malpedia": 2, "stix": 4}
+_PRECEDENCE = {ATTACK: 0, "misp-threat-actor": 1, "misp-malpedia": 2, "stix": 4, REPORTS: 5}
 _ATTACK_PAGE = re.compile(r"attack\.mitre\.org/(?:wiki/)?\w+/([gsc]\d{4})\b")
 _CROSS_REFERENCE = 2.0
 _CLEAR_WIN = 2.0
@@ -19,7 +20,7 @@ _CLEAR_WIN = 2.0
 
 
 def propose(db: sqlite3.Connection) -> Iterator[Proposal]:
-    if not db.execute("SELECT 1 FROM feed WHERE name = 'stix' OR name GLOB 'misp-*'").fetchone():
+    if not db.execute("SELECT 1 FROM feed WHERE name IN ('stix', ?) OR name GLOB 'misp-*'", [REPORTS]).fetchone():
         return
     known_as = {proposal.node: proposal for proposal in _by_identifier(db)}
     yield from known_as.values()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from threatloom.graph.fusion.profiles import ATTACK, Profile
+from threatloom.ontology.records import REPORTS
 from threatloom.ontology.wording import counted, some
 
 ENOUGH = 3.0
@@ -60,9 +61,12 @@ def is_near(key: str, other: str) -> bool:
 
 
 def _may_be_namesakes(one: Profile, other: Profile) -> bool:
-    """Unrelated malware often shares a one-word name. Groups seldom do, nor do two lists of those groups' own tools."""
+    """Unrelated malware often shares a one-word name. Groups seldom do, nor do two lists of those groups' own tools.
+
+    A report's name for something would have been linked by that name alone, had the feed come first.
+    """
     lists_of_tools = {one.source, other.source} == {"misp-tool", ATTACK}
-    return one.family == "software" and len(one.key) <= 10 and not lists_of_tools
+    return one.family == "software" and len(one.key) <= 10 and not lists_of_tools and one.source != REPORTS
 
 
 def _names(one: Profile, other: Profile) -> list[tuple[float, str]]:

@@ -52,7 +52,8 @@ def read_profiles(db: sqlite3.Connection) -> list[Profile]:
     for node, node_id, kind, feed, title, aliases, summary in db.execute(
         f"""SELECT node.id, key, kind, feed, name, aliases, summary FROM node CROSS JOIN record ON record.node = node.id
             WHERE (key >= 'G0' AND key < 'G:' OR key >= 'S0' AND key < 'S:' OR key >= 'C0' AND key < 'C:'
-                   OR key >= 'MISP:' AND key < 'MISP;' OR key >= 'STIX:' AND key < 'STIX;')
+                   OR key >= 'MISP:' AND key < 'MISP;' OR key >= 'STIX:' AND key < 'STIX;'
+                   OR key >= 'NAMED:' AND key < 'NAMED;')
             AND kind IN {EACH} AND retired IS NULL AND status = '' AND name != '' ORDER BY key, feed""",
         [listed(_FAMILIES)],
     ):

@@ -1,0 +1,128 @@
+"""`read`."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
+from threatloom.cli.output import _csv_pieces
+from threatloom.cli.terminal import Cell, columns, dim, heading, plain, reader_may_leave, warn, write_lines
+from threatloom.ontology.indicators import unlinked
+from threatloom.ontology.wording import counted, some
+
+if TYPE_CHECKING:
+    from threatloom.extract.results import Reading
+
+_EXITS = {"unreadable": BAD_INPUT, "unreachable": FAILURE}
+_SHOWN = 8
+
+
+class Row(msgspec.Struct):
+    document: str
+    head: str
+    relation: str
+    tail: str
+    confidence: float
+    sentence: str
+    head_id: str
+    tail_id: str
+    published: str | None
+    tlp: str | None
+
+
+@click.command(short_help="Read threat reports into the graph.")
+@click.argument("sources", nargs=-1, required=True, metavar="FILE_DIR_OR_URL...")
+@click.option("--dry-run", is_flag=True, help="Show what would be added, and store nothing.")
+@click.option("--all", "whole", is_flag=True, help="List every fact, each with its whole sentence.")
+@click.option("--with-text", is_flag=True, help="In JSON, add the text that the offsets count into.")
+@common()
+def read(sources: tuple[str, ...], dry_run: bool, whole: bool, with_text: bool, output: str) -> int:
+    """Read threat reports into the graph: PDF, HTML, docx, Markdown, AsciiDoc, text, RSS or Atom.
+
+    \b
+      threatloom read advisory.pdf --dry-run
+      threatloom read reports/ https://intel.example/feed.xml
+      threatloom forget advisory.pdf
+    """
+    statuses: Counter[str] = Counter()
+    for reading in loom().read_each(sources, dry_run=dry_run, with_text=with_text):
+        if output == "json":
+            _put((b",\n  " if statuses else b"[\n  ") + msgspec.json.encode(reading))
+        elif output == "csv":
+            _put(b"".join(islice(_csv_pieces(Row, _rows(reading)), bool(statuses), None)))  # one header for all
+        elif not reading.reason:
+            write_lines([*_screen(reading, whole), ""])
+        if reading.reason:
+            warn(f"{reading.document}: {reading.reason}", "error" if reading.status in _EXITS else "skipped")
+        statuses[reading.status] += 1
+    if output == "json":
+        _put(b"\n]\n" if statuses else b"[]\n")
+    elif output == "table":
+        told = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+        write_lines([heading(counted(statuses.total(), "document"), told + "; nothing was stored" * dry_run)])
+    if set(statuses) <= {"skipped"}:
+        warn("there is no report among these files", "error")
+        return BAD_INPUT
+    return max(_EXITS.get(status, 0) for status in statuses)
+
+
+COMMANDS = [read]
+
+
+def _put(piece: bytes) -> None:
+    with reader_may_leave():
+        sys.stdout.buffer.write(piece)
+
+
+def _rows(reading: Reading) -> list[Row]:
+    """A spreadsheet makes links of addresses, so indicators go by their defanged ids."""
+    facts = [(e.id, "exploited", "", e.confidence, e.sentence, e.id, "") for e in reading.exploited]
+    facts += [
+        (_label(t.head, t.head_id), t.relation, t.tail, t.confidence, t.sentence, t.head_id, t.tail_id)
+        for t in reading.triples
+    ]
+    return [
+        Row(
+            reading.document,
+            head,
+            relation,
+            tail,
+            sure,
+            unlinked(text),
+            head_id,
+            tail_id,
+            reading.published,
+            reading.tlp,
+        )
+        for head, relation, tail, sure, text, head_id, tail_id in facts
+    ]
+
+
+def _label(text: str, node: str) -> str:
+    return node.removeprefix("IOC:") if node.startswith("IOC:") else text
+
+
+def _screen(reading: Reading, whole: bool) -> list[str]:
+    kinds = Counter(kind for kind, _ in {(each.kind, each.id or each.text) for each in reading.entities})
+    about = [f"{reading.id} {reading.status}", reading.published or "undated", f"TLP:{str(reading.tlp).upper()}"]
+    lines = [heading(unlinked(reading.title)), dim(plain(f"{reading.document}: {', '.join(about)}"))]
+    lines += [
+        "Names " + (", ".join(f"{kind.replace('_', ' ')} {n:,}" for kind, n in kinds.most_common()) or "nothing known")
+    ]
+    doubts = {each.text: each.candidates for each in reading.entities if each.candidates}
+    lines += [plain(f"{name} could mean {some(ids, 3)}, so it makes no facts") for name, ids in doubts.items()]
+    # Who did what comes before the long lists of techniques and indicators.
+    rows = sorted(_rows(reading), key=lambda row: (row.relation == "indicates", row.tail == row.tail_id != ""))
+    shown = rows if whole else rows[:_SHOWN]
+    cells: list[tuple[Cell, ...]] = [
+        (row.head, (row.relation.replace("_", " "), "yellow"), row.tail, f"{row.confidence:.0%}", (row.sentence, "dim"))
+        for row in shown
+    ]
+    rest = [dim(f"  … and {counted(len(rows) - len(shown), 'more fact')}; --all lists them")] * (shown != rows)
+    return lines + (columns(cells, whole=whole) if cells else ["  No facts found."]) + rest

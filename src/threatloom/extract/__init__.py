@@ -1,0 +1,1 @@
+"""Reports -> sentences -> entities -> triples -> graph ids. Each stage annotates one `Document`."""

@@ -1,0 +1,33 @@
+"""CVE, CWE, CAPEC and ATT&CK ids."""
+
+import re
+import sqlite3
+
+from threatloom.extract.document import Document, Mention
+from threatloom.graph.lookup import by_id, resolve
+from threatloom.ontology.ids import kind_of
+
+# CISA writes "Common Vulnerabilities and Exposures (CVE)-2026-24858".
+_ID = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?i:CVE)\)?[-\u2013\u2014_ ] ?(?P<year>\d{4})[-\u2013\u2014_] ?(?P<number>\d{4,7})"
+    r"|(?P<list>CWE|CAPEC)\)?[-\u2013](?P<entry>\d{1,5})|T1\d{3}(?:\.\d{3})?|(?P<doubtful>(?:T|TA|G|S|C|M)\d{4}))(?![A-Za-z0-9])"
+)
+
+
+def find_identifiers(db: sqlite3.Connection, document: Document) -> Document:
+    """A revoked id leads to its replacement. One such as S0154 could be anything, unless the graph has it."""
+    has_attack = db.execute("SELECT 1 FROM feed WHERE name = 'attack-enterprise'").fetchone()
+    for sentence in document.sentences:
+        for found in _ID.finditer(sentence.text):
+            node_id = found[0]
+            if found["year"] or found["list"]:
+                node_id = (
+                    f"CVE-{found['year']}-{found['number']}" if found["year"] else f"{found['list']}-{found['entry']}"
+                )
+            kind = kind_of(node_id)
+            if by_id(db, node_id):
+                _, node_id, kind = resolve(db, node_id).node
+            elif found["doubtful"] or (kind == "technique" and has_attack):  # a slip, such as T1047.001
+                continue
+            sentence.add(Mention(sentence.start + found.start(), sentence.start + found.end(), kind, found[0], node_id))
+    return document

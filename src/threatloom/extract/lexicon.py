@@ -1,0 +1,43 @@
+"""The graph's names for actors, campaigns, malware and tools, and the node that each one means."""
+
+import sqlite3
+from functools import cache, lru_cache
+
+from threatloom.extract.document import ADVERSARIES
+from threatloom.graph.fusion.profiles import name_key, read_profiles
+from threatloom.graph.lookup import DERIVED_KINDS, Node, by_id, by_name, by_name_keys, catalogued, usual_nodes
+from threatloom.ontology.names import fold
+from threatloom.ontology.records import REPORTS
+
+
+class Lexicon:
+    """Names that only other reports gave are left out, so that the order of reading cannot matter."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._ids: dict[str, set[str]] = {}
+        self.spellings: dict[str, set[str]] = {}
+        self.starts: set[str] = set()
+        """The first letters of every key, which rule most words out at once."""
+        for profile in read_profiles(db):
+            for name in {profile.title, *profile.names.values()} if profile.source != REPORTS else ():
+                # A title may go without its "Group". An alias such as "WHOis Team" would leave a mere word.
+                for key in {fold(name), name_key(name) if name == profile.title else fold(name)}:
+                    self._ids.setdefault(key, set()).add(profile.id)
+                    self.spellings.setdefault(key, set()).add(name)
+                    self.starts.update((key[:1], key[:2], key[:3]))
+        self.meanings = cache(self._meanings)
+        self.is_something_else = lru_cache(10_000)(self._is_something_else)
+
+    def _meanings(self, key: str, kinds: tuple[str, ...]) -> list[Node]:
+        """As `show` would choose, among the nodes of `kinds` if there are any such. Several means ambiguous."""
+        own = usual_nodes(self._db, [node for each in sorted(self._ids[key]) if (node := by_id(self._db, each))])
+        own = [node for node in own if node.kind in kinds] or [node for node in own if node.kind in ADVERSARIES]
+        # Malpedia names malware after the group that uses it, and a report that does not say "malware" means the group.
+        own = [node for node in own if node.kind == "actor"] or own
+        products = [] if kinds else [node for node in by_name(self._db, key) if node.kind in DERIVED_KINDS]
+        return catalogued(self._db, key, own + products)
+
+    def _is_something_else(self, name: str) -> bool:
+        """Whether the graph has a product, vendor or technique of that name, as it has for "PowerShell backdoor"."""
+        return any(node.kind not in ADVERSARIES for node in by_name_keys(self._db, [fold(name)]))

@@ -1,0 +1,119 @@
+"""What `read` answers for one document, and what is kept of it."""
+
+import hashlib
+from typing import Literal
+
+from msgspec import Struct
+
+from threatloom.extract.document import Document, Fact, Mention, Sentence
+from threatloom.extract.marking import published_of, tlp_of
+from threatloom.extract.victims import usual_name
+from threatloom.graph.user_reports import KeptReport, Said
+from threatloom.ontology.ids import NAMED
+from threatloom.ontology.indicators import refang
+from threatloom.ontology.schema import EXTRACTED_RELATIONS, permits
+
+_MENTION_CONFIDENCE = 0.9
+_MAX_QUOTED = 600
+
+
+class Entity(Struct, omit_defaults=True):
+    text: str
+    kind: str
+    start: int
+    end: int
+    id: str | None
+    candidates: list[str] = []
+    """What an ambiguous name, which has no id, could mean."""
+    value: str | None = None
+    """An indicator without its defanging."""
+
+
+class Triple(Struct):
+    head: str
+    relation: str
+    tail: str
+    confidence: float
+    sentence: str
+    head_id: str
+    tail_id: str
+
+
+class Exploited(Struct):
+    id: str
+    confidence: float
+    sentence: str
+
+
+class Reading(Struct):
+    document: str
+    status: Literal["added", "updated", "unchanged", "read", "skipped", "unreadable", "unreachable"]
+    """A dry run has "read" for the first three. The last three come with a `reason`."""
+    reason: str | None = None
+    id: str | None = None
+    title: str = ""
+    published: str | None = None
+    tlp: str | None = None
+    entities: list[Entity] = []
+    triples: list[Triple] = []
+    exploited: list[Exploited] = []
+    text: str | None = None
+    """What the offsets count into, if it was asked for."""
+
+
+def results_of(name: str, document: Document) -> tuple[Reading, KeptReport]:
+    """A fact that is said twice counts once, with its surest sentence. The id follows from the words alone."""
+    words = " ".join(document.text.split())
+    tlp, published = tlp_of(document), published_of(document)
+    report = "REPORT:" + hashlib.sha256(words.encode(errors="replace")).hexdigest()[:12]
+    title = _quoted(document.title or document.sentences[0])[:200] if document.sentences else ""
+    found = [(s, m) for s in document.sentences for m in s.mentions if m.kind != "address" and not m.is_pronoun]
+
+    triples: dict[tuple[str, ...], Triple] = {}
+    for triple in sorted(map(_triple, document.facts), key=lambda each: -each.confidence):
+        if triple.relation in EXTRACTED_RELATIONS and permits(triple.head_id, triple.relation, triple.tail_id):
+            triples.setdefault((triple.head_id, triple.relation, triple.tail_id), triple)
+    exploited: dict[str | None, Exploited] = {}
+    for flaw, confidence, sentence in sorted(
+        document.exploited, key=lambda each: (-each[1], each[2].role == "heading")
+    ):
+        exploited.setdefault(flaw.id, Exploited(str(flaw.id), confidence, _quoted(sentence)))
+
+    ends = {end for head, _, tail in triples for end in (head, tail)}
+    first: dict[str, tuple[Sentence, Mention]] = {}
+    for sentence, mention in found + [(t, m) for t in [document.title] if t for m in t.mentions if m.id in ends]:
+        if mention.id and (mention.id in ends or mention.kind not in ("location", "sector")):
+            first.setdefault(mention.id, (sentence, mention))
+    facts = [Said(t.head_id, t.relation, t.tail_id, t.confidence, t.sentence) for t in triples.values()]
+    facts += [Said(report, "mentions", node, _MENTION_CONFIDENCE, _quoted(s)) for node, (s, _) in first.items()]
+    flaws = [Said(each.id, "sighting", "", each.confidence, each.sentence) for each in exploited.values()]
+    names = {node: usual_name(mention) for node, (_, mention) in first.items() if node.startswith(NAMED)}
+
+    reading = Reading(name, "read", None, report, title, published or None, tlp)
+    reading.entities = [_entity(document, mention) for _, mention in found]
+    reading.triples, reading.exploited = list(triples.values()), list(exploited.values())
+    return reading, KeptReport(report, title, published, tlp, facts, flaws, names)
+
+
+def _entity(document: Document, mention: Mention) -> Entity:
+    value = refang(mention.name) if mention.kind == "indicator" else None
+    return Entity(mention.name, mention.kind, *document.source_span(mention), mention.id, mention.candidates, value)
+
+
+def _triple(fact: Fact) -> Triple:
+    head, tail = fact.head, fact.tail
+    return Triple(head.name, fact.relation, tail.name, fact.confidence, _grounds(fact), str(head.id), str(tail.id))
+
+
+def _grounds(fact: Fact) -> str:
+    """A listed fact rests on two pieces of text: its row, and whatever above it names the other end."""
+    sentence = fact.sentence
+    outside = [end for end in (fact.head, fact.tail) if not any(end is each for each in sentence.mentions)]
+    above = (each for each in (*sentence.leads, *sentence.headings) if any(m in outside for m in each.mentions))
+    naming = next(above, None) if outside else None
+    return f"{_quoted(naming)} … {_quoted(sentence)}" if naming else _quoted(sentence)
+
+
+def _quoted(sentence: Sentence) -> str:
+    text = " ".join(sentence.text.split()).strip("| ")
+    return text if len(text) <= _MAX_QUOTED else text[: _MAX_QUOTED - 1] + "…"
