@@ -19,7 +19,7 @@ CATALOGUE = bundle(
     catalogued("attack-pattern", "T1059", "Command and Scripting Interpreter"),
     relationship(RED, "uses", WYRMLOCK),
 )
-FAMILIES = cluster("malpedia", entry("Payment"), entry("Russian"), entry("Zorblat"))
+FAMILIES = cluster("malpedia", entry("Payment"), entry("Russian"), entry("Zorblat"), entry("APT91"))
 
 
 def pdf(*pages):

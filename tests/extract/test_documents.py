@@ -54,11 +54,12 @@ def test_every_format_gives_the_same_facts(catalogued, tmp_path, name):
 def test_a_pdf_loses_its_headers_and_mends_its_hyphens(catalogued, tmp_path):
     first = ["Acme Labs, page 1", "", "In the spring of that year we found that the flaw with the number CVE-2021-"]
     rest = ["44228 was a problem, and also that the flaw that is called CVE-2023-4966 is being ex-", "ploited."]
-    (tmp_path / "a.pdf").write_bytes(pdf(first + rest, ["Acme Labs, page 2"], ["Acme Labs, page 3"]))
+    (tmp_path / "a.pdf").write_bytes(pdf(first + rest, ["Acme Labs, page 2"], ["Acme Labs, page 3"], []))
     (reading,) = catalogued.read(tmp_path / "a.pdf", dry_run=True, with_text=True)
     assert [each.id for each in reading.entities] == ["CVE-2021-44228", "CVE-2023-4966"]
     assert [each.id for each in reading.exploited] == ["CVE-2023-4966"]
     assert "Acme Labs" not in reading.text
+    assert reading.warnings == ["there is no text on page 4; a scan needs OCR"]
 
 
 def test_each_bad_file_is_named_with_its_cause_and_the_rest_is_read(cli, tmp_path, monkeypatch):

@@ -38,6 +38,7 @@ def uses(head, *tails):
         ("Red Kestrel is back. The group uses Quillrat.", uses(RED, QUILLRAT)),
         ("Wyrmlock is a loader. It drops Quillrat.", uses(WYRMLOCK, QUILLRAT)),
         ("Red Kestrel deployed the Anchor backdoor.", uses(RED, ANCHOR)),
+        ("News\r\r\x1b[1mRed Kestrel\x1b[0m used Wyrmlock.", uses(RED, WYRMLOCK)),
         ("Red Kestrel deployed Zorblat.", uses(RED, misp("Zorblat"))),
         ("UNC9999 deployed a backdoor named Frostvane.", uses("NAMED:actor:unc9999", "NAMED:malware:frostvane")),
     ],
@@ -65,6 +66,7 @@ def test_what_is_said_is_a_fact(extract, text, expected):
         "Red Kestrel used Anchor links and Payment pages.",
         "Red Kestrel used Russian malware.",
         "Red Kestrel used Android malware.",
+        "# A Zorblat-themed lure\n\n- bad[.]example[.]com",
         "# Red Kestrel\n\n## Mitigations\n\n- Restrict scripts [T1059]",
         "# Wyrmlock and Quillrat\n\n- bad[.]example[.]com",
     ],
@@ -77,6 +79,11 @@ def test_a_shared_alias_lists_both_and_makes_no_fact(extract):
     reading = extract("Heron Spider used Wyrmlock.")
     assert (reading.entities[0].id, reading.entities[0].candidates) == (None, ["G9001", "G9002"])
     assert reading.triples == []
+
+
+def test_a_name_that_a_report_gives_to_a_group_and_to_malware(extract):
+    found = extract("The APT91 group is back. So is the APT91 backdoor. APT91 is hard to find.").entities
+    assert [(each.id, len(each.candidates)) for each in found] == [(RED, 0), (misp("APT91"), 0), (None, 2)]
 
 
 def test_a_list_belongs_to_the_nearest_name_above_it(extract):

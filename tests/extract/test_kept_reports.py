@@ -107,6 +107,14 @@ def test_a_folder_is_forgotten_without_its_namesakes(loom, tmp_path):
     assert loom.show(WORSE).edges
 
 
+def test_a_caller_may_stop_early(loom, tmp_path):
+    for flaw in (FLAW, WORSE):
+        made.write(tmp_path / "in" / f"{flaw}.md", f"{flaw} is new.")
+    with closing(loom.read_each(tmp_path / "in")) as readings:
+        next(readings)
+    assert (loom.status().sync_finished, loom.status().nodes["report"]) == (True, 1)
+
+
 def test_a_new_version_of_a_file_replaces_the_old(load, loom, read):
     load(CATALOGUE)
     read("Red Kestrel used Quillrat.")

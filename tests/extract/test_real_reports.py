@@ -35,6 +35,7 @@ def test_contacts_citations_and_legitimate_addresses_are_no_indicators(reports):
     found = indicators(reports["cisa_aa20-302a.pdf"])
     assert "kostunivo.com" in found
     assert not [each for each in found if "@" in each or "://" in each or each in ("ipinfo.io", "api.ipify.org")]
+    assert not [each for each in indicators(reports["eset_winnti_group.adoc"]) if "welivesecurity" in each]
 
 
 def test_only_the_flaws_said_to_be_exploited_are(reports):

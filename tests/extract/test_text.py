@@ -42,6 +42,7 @@ def test_defanged_indicators_keep_their_offsets(extract):
         ("To report malicious activity, contact us at soc@example.org or www.example.org/report.", []),
         ("For more indicators, see https://blog.example.com/post.", []),
         ("The C2 is described [here](https://blog.example.com/post).", []),
+        ("## Indicators\n\nThey come from\nhttps://blog.example.com/post[our post].", []),
         ("## References\n\n- https://example.com/malicious-domains", []),
         ("It used the following legitimate domains.\n\n- ipcheck[.]example\n\nIt connects to ipcheck[.]example.", []),
         (f"| word.exe (legitimate) | {HASH} |", []),

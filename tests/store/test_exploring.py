@@ -70,7 +70,7 @@ def test_show_as_data(world, cli):
     page = json.loads(cli("show", A, "--format", "json")[1])
     assert (page["id"], page["kind"]) == (A, "vulnerability")
     edge = {"head": A, "relation": "has_weakness", "tail": "CWE-79", "basis": "stated", "confidence": 0.95}
-    assert edge | {"sources": ["nvd"], "evidence": None, "versions": []} in page["edges"]
+    assert edge | {"sources": ["nvd"], "evidence": None, "versions": [], "reports": []} in page["edges"]
     table = csv.DictReader(io.StringIO(cli("show", A, "--format", "csv")[1]))
     assert [row["tail"] for row in table] == [edge["tail"] for edge in page["edges"]]
 

@@ -60,6 +60,8 @@ def read(sources: tuple[str, ...], dry_run: bool, whole: bool, with_text: bool, 
             write_lines([*_screen(reading, whole), ""])
         if reading.reason:
             warn(f"{reading.document}: {reading.reason}", "error" if reading.status in _EXITS else "skipped")
+        for warning in reading.warnings:
+            warn(f"{reading.document}: {warning}")
         statuses[reading.status] += 1
     if output == "json":
         _put(b"\n]\n" if statuses else b"[]\n")

@@ -73,6 +73,7 @@ class Source:
     published: str = ""
     margins: str = ""
     """What was left out as boilerplate, where a TLP marking or a date may still stand."""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -1,24 +1,30 @@
 """Which words are everyday English, and whether a text is English at all."""
 
 import re
-from collections.abc import Container
+from collections.abc import Mapping
 from functools import cache
 
 _SAMPLE = 200_000
 _WORDS_TO_JUDGE = 8
+_RARE = 200
 # The dictionary comes from film subtitles, and lacks these.
 _OF_THE_TRADE = "backdoor botnet cyber downloader infostealer keylogger malware phishing ransomware rootkit webshell"
 
 
 @cache
-def dictionary() -> Container[str]:
+def _dictionary() -> Mapping[str, int]:
+    """How often each word occurs."""
     from spellchecker import SpellChecker
 
-    return {*SpellChecker().word_frequency.dictionary, *_OF_THE_TRADE.split()}
+    return dict(SpellChecker().word_frequency.dictionary) | dict.fromkeys(_OF_THE_TRADE.split(), _RARE)
 
 
 def is_everyday(word: str) -> bool:
-    return word.lower() in dictionary()
+    return word.lower() in _dictionary()
+
+
+def is_rare(word: str) -> bool:
+    return _dictionary().get(word.lower(), 0) < _RARE
 
 
 def is_english(text: str) -> bool:

@@ -122,6 +122,8 @@ def _is_presented(sentence: Sentence, mention: Mention, shape: str, others_are_d
         return False
     if sentence.role == "code" or _REPUTABLE.search(value) or _CITING.search(sentence.text.replace(mention.name, "")):
         return False
+    if shape == "url" and ("[" in mention.name or sentence.after(mention).startswith("[")):  # an AsciiDoc link
+        return False
     if any(_REFERENCES.search(heading.text) for heading in sentence.headings[:1]):
         return False
     if shape in ("ip", "ip6"):

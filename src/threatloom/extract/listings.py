@@ -43,7 +43,7 @@ def _owner(document: Document, sentence: Sentence, used: set[int]) -> tuple[Ment
         named = [mention for mention in named if id(mention) not in used and not mention.name.endswith(".exe")]
         if each in sentence.leads and is_doubted(each) and not each.text.startswith("Disclaimer"):
             return None
-        if not named:
+        if not named or (each.role == "row" and not any(mention.id for mention in named)):
             continue
         if scope == "title" or each is document.title:  # "Red's new Heron backdoor" is a report on Red
             scope, named = "title", [mention for mention in named if mention.kind == "actor"] or named

@@ -9,14 +9,14 @@ from threatloom.extract.english import is_everyday
 _HYPHENS = "\u2010\u2011\u2012\u2212"
 _SAME_LENGTH = str.maketrans(dict.fromkeys(_HYPHENS, "-") | dict.fromkeys("\xa0\u2009\u202f", " ") | {"\u2019": "'"})
 _DAMAGE = re.compile(
-    r"(?P<ligature>[\ufb00-\ufb06])|(?P<lost>\x00)|(?P<unseen>\xad(?:\r?\n)?|[\u200b-\u200d\u2060\ufeff])"
+    r"(?P<ligature>[\ufb00-\ufb06])|(?P<lost>\x00)|(?P<unseen>\xad(?:\r?\n)?|[\u200b-\u200d\u2060\ufeff]|\x1b\[[\d;]*m)"
     r"|(?P<broken>(?<=\w)-[ \t]{0,2}\r?\n[ \t]{0,8}(?=\w))"
 )
 _LIGATURES = ("fi", "fl", "ff", "ffi", "ffl")
 
 
 def mend(source: Source) -> Document:
-    text = source.text.translate(_SAME_LENGTH)
+    text = re.sub(r"\r(?!\n)", "\n", source.text.translate(_SAME_LENGTH))
     pieces, shifts, done, length = [], [(0, 0)], 0, 0
     for found in _DAMAGE.finditer(text):
         mended = _mended(found)

@@ -1,13 +1,15 @@
 """Finding actors and malware by name: those that the graph has, and new ones that the text says are such."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from threatloom.extract.document import ACTORS, SOFTWARE, Document, Mention, Sentence
-from threatloom.extract.english import is_everyday
+from threatloom.extract.english import is_everyday, is_rare
 from threatloom.extract.lexicon import Lexicon
 from threatloom.graph.fusion.profiles import ATTACK_ID
+from threatloom.graph.lookup import Node
 from threatloom.ontology.ids import named_id
 from threatloom.ontology.names import fold
 
@@ -32,10 +34,14 @@ _NEW = [
     ("actor", False, re.compile(rf"\b{_ACTOR_WORDS}{_IS_NAMED}")),
     ("actor", False, re.compile(r"\b((?:APT|FIN)\d{1,3}|UNC\d{3,5}|TA\d{3}|(?:Storm|DEV|UAC|UAT)-\d{4})\b(?!-\w)")),
 ]
-_PLATFORM = re.compile(r"(?i)(?:macos|ipados|powershell|(?:java|vb|j)script|golang|nodejs|esxi|uefi|win\d+)$")
+_PLATFORM = re.compile(
+    r"(?i)(?:android|linux|windows|macos|ipados|powershell|(?:java|vb|j)script|golang|nodejs|esxi|uefi|win\d+)$"
+)
 _WORD = re.compile(r"[^\W_]+")
+_DETECTION = re.compile(r"\b(?:Win(?:32|64)|MSIL|Linux|OSX|Android)/$")
+"""How an antivirus product's name for malware starts."""
 _IN_A_PATH = re.compile(r"[\\%$]$|\w\.$")
-_OF_A_FILE = re.compile(r"\.[a-z]{2,4}\b|\\")
+_NO_NAME_BEFORE = re.compile(r"\.[a-z]{2,4}\b|\\|(?i:-(?:themed|like|style)\b)")
 _AFTER_A_NAME = re.compile(r"\b(?!The )[A-Z][a-z]+ $")
 """As in "Apache Spark" and "Google Play"."""
 _JOINTS = (" ", "-", "_", ".", "@")
@@ -56,12 +62,15 @@ def find_names(lexicon: Lexicon, document: Document) -> Document:
     new = _new_names(lexicon, sentences)
     seen = [each for sentence in sentences for each in _seen(lexicon, new, sentence)]
     # An everyday word is a name throughout a report that once shows it to be one, as "the Anchor toolset" does.
-    vouched = {each.mention.name: each.cue for each in seen if each.cue and _stands_out(each, lexicon)}
+    vouched: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for each in seen:
+        if each.cue and _stands_out(each, lexicon):
+            vouched[each.mention.name].add(each.cue)
     for sentence, mention, key, cue in seen:
         if key in new:
             mention.kind, mention.id = new[key], named_id(new[key], key)
         else:
-            nodes = lexicon.meanings(key, cue or vouched.get(mention.name, ()))
+            nodes = lexicon.meanings(key, cue) if cue else _without_a_cue(lexicon, key, vouched.get(mention.name, ()))
             is_mitres = any(ATTACK_ID.fullmatch(node.id) or node.kind == "actor" for node in nodes)
             is_name = _is_distinctive(mention.name, lexicon.spellings[key], is_mitres) and (
                 is_mitres or not lexicon.is_something_else(key)
@@ -78,6 +87,13 @@ def find_names(lexicon: Lexicon, document: Document) -> Document:
     return document
 
 
+def _without_a_cue(lexicon: Lexicon, key: str, cues_elsewhere: Collection[tuple[str, ...]]) -> list[Node]:
+    """A group's name is ambiguous in a report that also gives it to malware, as happens with Winnti."""
+    usual = lexicon.meanings(key, ())
+    cued = [node for cue in sorted(cues_elsewhere) for node in lexicon.meanings(key, cue)]
+    return list(dict.fromkeys([node for node in usual if node.kind == "actor"] + cued)) or usual
+
+
 def _new_names(lexicon: Lexicon, sentences: list[Sentence]) -> dict[str, str]:
     """Their kinds, by their keys."""
     new = {}
@@ -87,9 +103,7 @@ def _new_names(lexicon: Lexicon, sentences: list[Sentence]) -> dict[str, str]:
                 if fold(name) in lexicon.spellings:
                     continue
                 is_acronym = name.isupper() and len(name) < 6
-                if may_describe and (
-                    is_everyday(name) or is_acronym or _PLATFORM.match(name) or name.endswith(("ed", "ing"))
-                ):
+                if may_describe and (is_everyday(name) or is_acronym or name.endswith(("ed", "ing"))):
                     continue
                 if not may_describe or not lexicon.is_something_else(name):
                     new[fold(name)] = kind
@@ -118,9 +132,12 @@ def _seen(lexicon: Lexicon, new: dict[str, str], sentence: Sentence) -> Iterator
             done = first.start() + len(name)
             mention = Mention(sentence.start + first.start(), sentence.start + done, "", name, None)
             before, after = sentence.before(mention), sentence.after(mention)
-            if not _IN_A_PATH.search(before) and not _OF_A_FILE.match(after):
+            if not (_IN_A_PATH.search(before) or _NO_NAME_BEFORE.match(after) or _PLATFORM.match(name)):
                 cue = next((kinds for kinds, left, right in _CUES if left.search(before) or right.match(after)), ())
-                yield _Seen(sentence, mention, key, cue)
+                if not _DETECTION.search(before):
+                    yield _Seen(sentence, mention, key, cue)
+                elif "." not in name:  # Win32/Spy.Agent is a class, and no family
+                    yield _Seen(sentence, mention, key, SOFTWARE)
 
 
 def _is_phrase(name: str, lexicon: Lexicon) -> bool:
@@ -159,4 +176,4 @@ def _is_distinctive(name: str, spellings: set[str], is_well_known: bool) -> bool
         return is_well_known and not is_everyday(name) and len(name) > 5
     if name.isupper() and name.isalpha():
         return not is_everyday(name) and ((is_well_known and name in spellings) or len(name) > 5)
-    return not is_everyday(name) or not name[1:].islower()
+    return not is_everyday(name) or not name[1:].islower() or (is_well_known and is_rare(name))  # Lazarus

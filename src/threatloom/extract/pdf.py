@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from threatloom.errors import InputError
 from threatloom.extract.document import Source
+from threatloom.ontology.wording import some
 
 MAX_PAGES = 2000
 _BULLET = re.compile(r"([•●▪■◦\ue000-\uf8ff]|[o*\u2013] )\s*")
@@ -51,7 +52,11 @@ def read_pdf(content: bytes) -> Source:
     if not body:
         raise InputError("it has no text, so it may be a scan; run OCR on it first")
     margins = dict.fromkeys(line.text for line in lines if repeats[line.place] >= max(3, pages / 2))
-    return Source("".join(_paragraphs(body)).lstrip(), title, margins="\n".join(margins))
+    blank = sorted(set(range(pages)) - {line.page for line in lines})
+    warnings = [f"there is no text on page {some((str(page + 1) for page in blank), 8)}; a scan needs OCR"] * bool(
+        blank
+    )
+    return Source("".join(_paragraphs(body)).lstrip(), title, "", "\n".join(margins), warnings)
 
 
 def _lines(pdf: Any, number: int) -> Iterator[_Line]:

@@ -57,6 +57,7 @@ class Reading(Struct):
     entities: list[Entity] = []
     triples: list[Triple] = []
     exploited: list[Exploited] = []
+    warnings: list[str] = []
     text: str | None = None
     """What the offsets count into, if it was asked for."""
 
@@ -89,7 +90,7 @@ def results_of(name: str, document: Document) -> tuple[Reading, KeptReport]:
     flaws = [Said(each.id, "sighting", "", each.confidence, each.sentence) for each in exploited.values()]
     names = {node: usual_name(mention) for node, (_, mention) in first.items() if node.startswith(NAMED)}
 
-    reading = Reading(name, "read", None, report, title, published or None, tlp)
+    reading = Reading(name, "read", None, report, title, published or None, tlp, warnings=document.source.warnings)
     reading.entities = [_entity(document, mention) for _, mention in found]
     reading.triples, reading.exploited = list(triples.values()), list(exploited.values())
     return reading, KeptReport(report, title, published, tlp, facts, flaws, names)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -29,7 +29,7 @@ def read_reports(
 ) -> Iterator[Reading]:
     """Each report is stored before it is yielded, and nothing of it is held after."""
     found = inputs(names)
-    with ExitStack() as stack:
+    with ExitStack() as stack, suppress(GeneratorExit):  # a caller who stops early leaves the graph finished
         if not dry_run:
             writer = stack.enter_context(open_writer(path, resolving=False))
             store = stack.enter_context(user_reports(path, changing=True))

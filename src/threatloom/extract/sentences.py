@@ -11,6 +11,8 @@ MAX_SENTENCE = 2000
 
 _FENCE = re.compile(r"\s*(```|~~~|----\s*$|\.\.\.\.\s*$)")
 _HEADING = re.compile(r"(#{1,9}|={1,6}) +(?=\S)")
+_BOLD_LINE = re.compile(r"\*\*[^*.:]{3,80}\*\*\s*")
+_LOWEST = 10
 _ITEM = re.compile(r"([ \t]*)(?:[-*+•]+|\d{1,2}[.)]) +(?=\S)")
 _RULE = re.compile(r"[\s|:=*_-]*$|\[[^\]]*\]\s*$|:[\w-]+:")
 _MARKUP = re.compile(
@@ -41,6 +43,8 @@ def split_sentences(document: Document) -> Document:
             continue
         for previous, sentence in pairwise(own):
             sentence.previous = previous
+        if role == "row" and document.sentences and document.sentences[-1].role == "item":
+            leads = ()  # what introduced a list does not introduce the table after it
         document.sentences += own
         # A PDF's tables and bare lists come as paragraphs. A caption then holds until the next one, or a heading.
         is_listed = role != "prose" or not text.rstrip().endswith((".", ":"))
@@ -84,6 +88,8 @@ def _blocks(text: str) -> Iterator[tuple[int, int, Role, int]]:
             new = None
         elif mark := _HEADING.match(line):
             new = (start + mark.end(), end, "heading", len(mark[1]))
+        elif _BOLD_LINE.fullmatch(line):
+            new = (start, end, "heading", _LOWEST)
         elif mark := _ITEM.match(line):
             new = (start + mark.end(), end, "item", len(mark[1]))
         elif line.lstrip().startswith("|") or line.count(" | ") > 1:
@@ -107,7 +113,9 @@ def _runs_on(previous: str, line: str) -> bool:
         return first.isalpha() and first.islower()
     is_wrapped = 55 < len(previous) < 125 and len(before) > 6
     is_unfinished = before[-1].rstrip(",").isalpha() and before[-1].islower() and not re.search(r"\w[.\[]\W?\w", first)
-    return is_wrapped or is_unfinished or (first.isalpha() and first.islower())
+    return (
+        is_wrapped or is_unfinished or before[-1] in ("at", "from", "on", "to") or (first.isalpha() and first.islower())
+    )
 
 
 def _pieces(text: str, role: Role) -> Iterator[tuple[int, str]]:

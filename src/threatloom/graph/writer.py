@@ -73,14 +73,16 @@ class Writer:
         if status.has_changed(self._db):
             from threatloom.graph.fusion.run import resolve_entities  # a sync with nothing new does without
 
+            edition = status.edition(self._db)
             if resolving:
                 resolve_entities(self._db)
-            else:
+            status.store_counts(self._db)
+            if not resolving:
+                self.set_state("edition", edition)  # what inference has cached rests on the feeds alone
                 self._db.execute(
                     """DELETE FROM merge WHERE node GLOB 'NAMED:*'
                        AND NOT (SELECT live FROM node WHERE key = merge.node)"""
                 )
-            status.store_counts(self._db)
         self._db.execute("UPDATE sync SET finished = ? WHERE id = ?", [now(), self._sync])
         self._db.execute("COMMIT")
         self._db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)")

@@ -65,7 +65,7 @@ def read_profiles(db: sqlite3.Connection) -> list[Profile]:
                 names.setdefault(key, name)
     for head, relation, tail, tail_id, value in db.execute(
         f"""SELECT head, relation, tail, key, value FROM claim LEFT JOIN node ON node.id = tail
-            WHERE head IN {EACH} AND retired IS NULL AND coalesce(kind, '') != 'technique'
+            WHERE head IN {EACH} AND retired IS NULL AND basis = 'stated' AND coalesce(kind, '') != 'technique'
             AND relation IN ('references', 'details', 'uses', 'attributed_to', 'similar_to')""",
         [listed(by_node)],
     ):
