@@ -71,10 +71,9 @@ def find_names(lexicon: Lexicon, document: Document) -> Document:
             mention.kind, mention.id = new[key], named_id(new[key], key)
         else:
             nodes = lexicon.meanings(key, cue) if cue else _without_a_cue(lexicon, key, vouched.get(mention.name, ()))
-            is_mitres = any(ATTACK_ID.fullmatch(node.id) or node.kind == "actor" for node in nodes)
-            is_name = _is_distinctive(mention.name, lexicon.spellings[key], is_mitres) and (
-                is_mitres or not lexicon.is_something_else(key)
-            )
+            is_well_known = any(ATTACK_ID.fullmatch(node.id) or node.kind == "actor" for node in nodes)
+            is_name = _is_distinctive(mention.name, lexicon.spellings[key], is_well_known)
+            is_name = is_name and (is_well_known or not lexicon.is_something_else(key))
             is_surname = is_everyday(mention.name) and not cue and _AFTER_A_NAME.search(sentence.before(mention))
             if not nodes or is_surname or not (is_name or mention.name in vouched):
                 continue

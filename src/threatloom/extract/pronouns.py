@@ -60,8 +60,7 @@ def _antecedent(found: re.Match[str], sentence: Sentence, recent: list[Sentence]
 def _fits(wanted: str, sentence: Sentence, mention: Mention) -> bool:
     if wanted == "actor":  # "Ryuk actors" are a group too
         is_crew = mention.kind in SOFTWARE and bool(_CREW.match(sentence.after(mention)))
-        was_crew = mention.is_pronoun and re.search(
-            "group|actor|gang", sentence.text[mention.start - sentence.start : mention.end - sentence.start]
-        )
+        written = sentence.text[mention.start - sentence.start : mention.end - sentence.start]
+        was_crew = mention.is_pronoun and re.search("group|actor|gang", written)
         return mention.kind == "actor" or is_crew or bool(was_crew)
     return mention.kind in (SOFTWARE if wanted == "software" else ("vulnerability",))
