@@ -30,7 +30,6 @@ def test_the_report_counts_the_graph_and_scores_held_out_edges(models):
     [
         ("transz", {}, r"no link method 'transz'. Choose from: fused, transe, .*gat"),
         ("transe", {"epochs": 0}, "at least one epoch"),
-        ("fused", {"as_of": "last May"}, "not a date"),
         ("fused", {"as_of": "2020-01-01"}, "20 stated edges as of 2020-01-01, and training needs 100"),
     ],
 )

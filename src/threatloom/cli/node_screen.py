@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 from threatloom.cli.terminal import Cell, columns, dim, heading, plain, size, wrapped
+from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.schema import RELATIONS
 from threatloom.ontology.wording import percent, some
 
@@ -138,7 +139,7 @@ def _fixes(page: Page) -> str:
 
 
 def _group_heading(page: Page, group: EdgeGroup, limit: int) -> str:
-    title = _relation_text(group.relation, group.incoming).capitalize() + ", inferred" * (group.basis == "inferred")
+    title = _relation_text(group.relation, group.incoming).capitalize() + f", {group.basis}" * (group.basis != "stated")
     if group.shown == group.total:
         return heading(title)
     first = (page.page - 1) * limit + 1
@@ -167,7 +168,10 @@ def _edge_row(page: Page, edge: Edge, incoming: bool) -> tuple[tuple[Cell, ...],
     other = edge.head if incoming else edge.tail
     own = [versions for versions in edge.versions if not versions.by] or edge.versions
     text = "; ".join(dict.fromkeys(versions.text for versions in own)) or page.names.get(other, "")
-    text = text or (edge.evidence if edge.basis == "inferred" else "") or ""
+    if edge.basis == "inferred":
+        text = text or edge.evidence or ""
+    elif edge.basis == "extracted" and edge.evidence:
+        text = f'{text}: "{unlinked(edge.evidence)}"'.removeprefix(": ")
     source = edge.head if not incoming and edge.head != page.id else ", ".join(edge.sources)
     if own and own[0].by:
         source += f" ({own[0].by.upper()})"
@@ -205,7 +209,7 @@ def paths_screen(found: Connection) -> list[str]:
     lines = []
     for path in found.paths:
         steps = [
-            _relation_text(edge.relation, edge.head == node)
+            _relation_text(edge.relation, edge.head == node) + f" ({edge.basis})" * (edge.basis != "stated")
             for edge, node in zip(path.edges, path.nodes[1:], strict=True)
         ]
         rows = [

@@ -25,7 +25,7 @@ def emit(
     if output == "json":
         write_json(data)
     elif output == "csv":
-        _write(_csv_pieces(shape, rows))
+        _write(csv_pieces(shape, rows))
     else:
         write_lines(screen())
 
@@ -57,7 +57,7 @@ def _json_pieces(data: object) -> Iterator[bytes]:
         yield _encoder.encode(data)
 
 
-def _csv_pieces(shape: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
+def csv_pieces(shape: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
     yield ",".join(shape.__struct_fields__).encode() + b"\r\n"
     for start in range(0, len(rows), _PIECE):
         text = io.StringIO()

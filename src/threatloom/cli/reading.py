@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
-from threatloom.cli.output import _csv_pieces
+from threatloom.cli.output import csv_pieces
 from threatloom.cli.terminal import Cell, columns, dim, heading, plain, reader_may_leave, warn, write_lines
 from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.wording import counted, some
@@ -55,7 +55,7 @@ def read(sources: tuple[str, ...], dry_run: bool, whole: bool, with_text: bool, 
         if output == "json":
             _put((b",\n  " if statuses else b"[\n  ") + msgspec.json.encode(reading))
         elif output == "csv":
-            _put(b"".join(islice(_csv_pieces(Row, _rows(reading)), bool(statuses), None)))  # one header for all
+            _put(b"".join(islice(csv_pieces(Row, _rows(reading)), bool(statuses), None)))  # one header for all
         elif not reading.reason:
             write_lines([*_screen(reading, whole), ""])
         if reading.reason:

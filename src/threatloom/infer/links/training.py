@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +54,7 @@ def train_links(
     if epochs is not None and epochs < 1:
         raise InputError(f"Training needs at least one epoch, not {epochs}")
     progress("Reading the graph")
-    whole, corpus = _read(db, as_of and _day(as_of))
+    whole, corpus = _read(db, as_of)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "links.lock", blocking=False):
@@ -66,13 +65,6 @@ def train_links(
         raise ThreatloomError(f"Cannot write a link model in {folder}: {error.strerror}") from error
     seconds = round(time.monotonic() - started, 1)
     return LinksReport(method, len(whole), len(whole.edges), len(whole.relations), *figures, seconds)
-
-
-def _day(text: str) -> str:
-    try:
-        return date.fromisoformat(text).isoformat()
-    except ValueError:
-        raise InputError(f"{text!r} is not a date. Write it as 2025-01-31") from None
 
 
 def _read(db: sqlite3.Connection, as_of: str | None) -> tuple[LinkGraph, Corpus]:
