@@ -27,6 +27,13 @@ from threatloom.ontology.wording import span_text
         ("A flaw in the parser. This issue is fixed in version 3.2.1.", ["before 3.2.1"]),
         ("Prior to version 7.0.7, Gate crashes. Version 7.0.7 fixes it. Upgrade to 7.1.0.", ["before 7.0.7"]),
         ("Gate copies 16 bytes before the check, as CVE-2024-1234 did, over 802.11 frames on port 8080.", []),
+        ("Gate 3.44.0 through 3.49.0 before 3.49.1 overflows.", ["from 3.44.0 before 3.49.1"]),
+        ("Gate versions 14.1.5, 15.0.2 and earlier are affected.", ["through 14.1.5", "from 15 through 15.0.2"]),
+        (
+            "This issue is fixed in Relay for the living room 18.3, Gate Ventura 13.7.3, Gate Sequoia 15.3.",
+            ["before 13.7.3", "from 14 before 15.3"],
+        ),
+        ("The flaw was not fixed in Gate through 2.5.", ["through 2.5"]),
         ("Gate has a flaw in /api/v1.2/users.", []),
     ],
 )
@@ -47,7 +54,7 @@ def test_any_bound_is_read_whole(version, bound, ending):
 
 @quickly
 @given(st.lists(st.one_of(versions, st.sampled_from("before and to , < v. - fixed in Gate ( * x".split(" ")))))  # noqa: SIM905
-def test_no_version_is_made_up(words):
+def test_no_upper_bound_is_made_up(words):
     text = " ".join(words)
     for span in described_versions(text, ["gate"]):
-        assert all(each in text for each in (span.version, span.since, span.after, span.before, span.through))
+        assert all(each in text for each in (span.version, span.before, span.through))

@@ -1,8 +1,10 @@
 """The affected versions that a flaw's description gives in its prose."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
+from threatloom.feeds.branches import apart
 from threatloom.feeds.version_prose import read_prose
 from threatloom.ontology.facts import Span
 from threatloom.ontology.names import fold
@@ -28,11 +30,14 @@ _REWORDED = (
     (re.compile(r"from n/a,? |\([Aa]ll versions"), " "),
     (re.compile(r"(?<=versions) that are affected are|(?<=version) that is affected is"), ""),
     (re.compile(r"\b[vV]\. ?[vV]?(?=[0-9])"), "v"),
+    (re.compile(r"(?<=[0-9x]) through [0-9][\w.-]* (?=before [0-9])"), " "),
     (re.compile(r"(?<=[0-9])/(?=[0-9]+\.)"), ", "),
     (re.compile(r"\b(?:CVSS[: v]*[0-9.]+|(?:base )?score:? [0-9.]+|CVE-[0-9-]+)", re.IGNORECASE), "#"),
     (re.compile(r"(?<=[0-9])\s*[-\u2013]\s+(?=[0-9])"), " through "),
 )
-_SAYS_FIXED = re.compile(r"\b(?:fixed|patched|resolved|addressed|upgrad\w+|updat(?:e|ing)(?= to))\b[^.;]{0,60}$", re.I)
+_SAYS_FIXED = re.compile(r"\b(?:fixed|patched|resolved|addressed|upgrad\w+|updat(?:e|ing)(?= to))\b", re.I)
+_SENTENCE_END = re.compile(r"[.;]\s|\n")
+_UP_TO = re.compile(r"before|prior|through|up to|earlier|below|<", re.IGNORECASE)
 _THEN_FIXED = re.compile(
     r"(?:\w+ ){0,3}(?:fix(?:es)?|patch(?:es)?|resolves?|address(?:es)?|(?:un|not )affected|not vulnerable)\b", re.I
 )
@@ -47,24 +52,23 @@ def described_versions(text: str, names: Collection[str], *, only_named: bool = 
     """
     for pattern, plain in _REWORDED:
         text = pattern.sub(plain, text)
-    own: list[Span] = []
-    others: list[Span] = []
-    bare: list[Span] = []
-    fixes: list[Span] = []
+    found: dict[str, list[Span]] = defaultdict(list)
     for run in _RUN.finditer(text):
-        said, before = _DANGLING.sub("", run[0]), text[max(run.start() - 100, 0) : run.start()]
+        said, before = _DANGLING.sub("", run[0]), text[max(run.start() - 250, 0) : run.start()]
         if not _SPEAKS_OF_VERSIONS.search(said) or not _IS_VERSION.search(said):
             continue
-        if _SAYS_FIXED.search(before) or _THEN_FIXED.match(text, run.end()):
-            fixes += [Span(before=fix.lstrip("vV")) for fix in _IS_VERSION.findall(said) if "." in fix]
-            continue
-        spans = read_prose(said)
-        named = any(name in fold(before)[-len(name) - _NAME_BEFORE :] for name in names)
-        if named or _BOUNDED.search(said):
-            (own if named else others).extend(spans)
+        named = any(name in fold(before[-100:])[-len(name) - _NAME_BEFORE :] for name in names)
+        sentence = _SENTENCE_END.split(before)[-1]
+        if not _UP_TO.search(said) and (_SAYS_FIXED.search(sentence) or _THEN_FIXED.match(text, run.end())):
+            fixes = (Span(before=fix.lstrip("vV")) for fix in _IS_VERSION.findall(said) if "." in fix or named)
+            found["own fixes" if named else "fixes"] += fixes
+        elif named or _BOUNDED.search(said):
+            found["own" if named else "others"] += read_prose(said)
         elif not before.rstrip().rpartition(" ")[2].islower():  # it follows some name, unlike "over 802.11 frames"
-            bare += spans
+            found["bare"] += read_prose(said)
     if only_named:
-        return own
-    spans = tuple(own or others or bare)
-    return [*spans, *(fixes if all(span.version for span in spans) else ())]
+        return apart(found["own"])
+    spans = found["own"] or found["others"] or found["bare"]
+    if all(span.version for span in spans):
+        spans += found["own fixes"] or found["fixes"]
+    return apart(spans)

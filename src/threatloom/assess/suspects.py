@@ -12,7 +12,7 @@ from threatloom.assess.subject import INFERENCE, Exposure, Match, Subject
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.windows import is_windows
 from threatloom.infer.cache import tail_key
-from threatloom.infer.guesses import Guess
+from threatloom.infer.guesses import THRESHOLD, Guess
 from threatloom.infer.stated import Stated, keys_of, read_stated
 from threatloom.ontology.facts import Scope, Span
 from threatloom.ontology.names import fold, words
@@ -76,6 +76,8 @@ class Suspects:
                 if each.exposure.open_at(installed):
                     why = f"{each.why}, and its description says {each.versions}; {_UNSTATED}"
                     yield Match(each.flaw, "possible", why, (INFERENCE,), subject, each.exposure)
+            elif each.confidence < THRESHOLD:
+                continue  # only its versions could have borne out so faint a guess
             elif known[each.flaw].exploited or (each.confidence >= VERSIONLESS_CONFIDENCE and (room := room - 1) >= 0):
                 why = f"{each.why}; {_UNSTATED}, or which versions"
                 yield Match(each.flaw, "possible", why, (INFERENCE,), subject, by_name=by_patch)
@@ -106,10 +108,10 @@ class Suspects:
         self._left -= len(now)
         self._waiting.update(unseen)
         self._waiting.difference_update(now)
-        if not (flaws := [*now, *self._inferrer.cache.flaws_of(keys)]):
+        if not (flaws := [*now, *self._inferrer.cache.flaws_of(keys, faint=True)]):
             return {}
         stated = self._knowledge.dossier(targets, "").flaws
-        answers = self._inferrer.answers([flaw for flaw in flaws if flaw not in stated or flaw in now])
+        answers = self._inferrer.answers([flaw for flaw in flaws if flaw not in stated or flaw in now], faint=True)
         pairs = ((flaw, each) for flaw, answer in answers.items() for each in reversed(answer.products))
         return {flaw: each for flaw, each in pairs if tail_key(each.id) in keys and flaw not in stated}
 
@@ -127,7 +129,7 @@ def _suspect(flaw: str, why: str, confidence: float, spans: list[Span], targets:
 
 def _phrases(targets: tuple[str, ...], typed: str) -> list[str]:
     """How descriptions would name it. A typed name may start with its vendor's."""
-    names = [words(target.partition(":")[2].removesuffix("_firmware")) for target in targets[:3]]
+    names = [words(target.partition(":")[2].removesuffix("_firmware")) for target in targets[:6]]
     if typed:
         names = [words(typed)[1:] or words(typed)]
     return list(dict.fromkeys(" ".join(name) for name in names if name))

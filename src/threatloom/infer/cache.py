@@ -1,4 +1,4 @@
-"""The third file: confident guesses, keyed by model and input. Deleting it loses only time."""
+"""The third file: guesses, keyed by model and input. Deleting it loses only time."""
 
 import os
 import sqlite3
@@ -19,7 +19,12 @@ CREATE TABLE answer (flaw TEXT PRIMARY KEY, digest BLOB NOT NULL, inference BLOB
 
 -- The answers' guesses, from the other end. A product is here by its name key, on which spellings meet.
 CREATE TABLE link (
-    tail TEXT NOT NULL, flaw TEXT NOT NULL, relation TEXT NOT NULL, confidence REAL NOT NULL, PRIMARY KEY (tail, flaw)
+    tail TEXT NOT NULL,
+    flaw TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    sure INTEGER NOT NULL,
+    PRIMARY KEY (tail, flaw)
 ) WITHOUT ROWID;
 CREATE INDEX link_by_flaw ON link (flaw);
 
@@ -59,7 +64,7 @@ def open_cache(graph: Path) -> Iterator["Cache"]:
 def inferred_counts(graph: Path) -> dict[str, int]:
     """The flaws that have been looked at, and the links of each relation that were inferred for them."""
     with database.reading(cache_path(graph), CACHE) as db:
-        query = "SELECT 'flaws', count(*) FROM answer UNION ALL SELECT relation, count(*) FROM link GROUP BY relation"
+        query = "SELECT 'flaws', count(*) FROM answer UNION ALL SELECT relation, sum(sure) FROM link GROUP BY relation"
         return {name: count for name, count in db.execute(query) if count}
 
 
@@ -86,10 +91,11 @@ class Cache:
         rows = self._db.execute(f"SELECT * FROM answer WHERE flaw IN {EACH}", [listed(digests)])
         return {flaw: _decode(inference) for flaw, digest, inference in rows if digest == digests[flaw]}
 
-    def flaws_of(self, tails: Collection[str]) -> list[str]:
+    def flaws_of(self, tails: Collection[str], *, faint: bool = False) -> list[str]:
         """The surest first. Tails are given as `tail_key` makes them."""
-        query = f"SELECT flaw FROM link WHERE tail IN {EACH} GROUP BY flaw ORDER BY max(confidence) DESC, flaw DESC"
-        return [flaw for (flaw,) in self._db.execute(query, [listed(tails)])]
+        query = f"""SELECT flaw FROM link WHERE tail IN {EACH} AND (sure OR ?)
+                    GROUP BY flaw ORDER BY max(confidence) DESC, flaw DESC"""
+        return [flaw for (flaw,) in self._db.execute(query, [listed(tails), faint])]
 
     def unlisted(self, phrases: Collection[str]) -> list[str]:
         """The flaws without a stated product whose descriptions have any of these runs of words, newest first."""
@@ -103,12 +109,12 @@ class Cache:
             rows = ((answer.id, digests[answer.id], msgspec.json.encode(answer)) for answer in answers)
             self._db.executemany("INSERT INTO answer VALUES (?, ?, ?)", rows)
             links = (
-                (tail_key(each.id), answer.id, relation, each.confidence)
+                (tail_key(each.id), answer.id, relation, each.confidence, not each.low_confidence)
                 for answer in answers
                 for field, relation in LINKS.items()
                 for each in getattr(answer, field)
             )
-            self._db.executemany("INSERT OR IGNORE INTO link VALUES (?, ?, ?, ?)", links)
+            self._db.executemany("INSERT OR IGNORE INTO link VALUES (?, ?, ?, ?, ?)", links)
 
     def drop(self, flaws: Collection[str]) -> None:
         with self._changing():

@@ -9,6 +9,8 @@ from threatloom.infer.stated import Stated
 
 THRESHOLD = 0.3
 """Below this confidence a guess is given only on request."""
+FAINT = 0.1
+"""From here a guess of a product is still cached: an inventory that has it, at a version described, bears it out."""
 LINKS = {"weaknesses": "has_weakness", "products": "affects", "techniques": "has_technique"}
 """Each list of an answer, with the relation that it fills."""
 KINDS = (*LINKS, "cvss")

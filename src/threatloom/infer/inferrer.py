@@ -78,8 +78,8 @@ class Inferrer:
         if self._workers:
             self._workers.close()
 
-    def answers(self, ids: Collection[str]) -> dict[str, Inference]:
-        """Confident guesses for what no feed states. Rejected and unknown flaws are left out."""
+    def answers(self, ids: Collection[str], *, faint: bool = False) -> dict[str, Inference]:
+        """Guesses for what no feed states: confident ones, unless `faint`. Rejected and unknown flaws are left out."""
         flaws = list(read_stated(self.db, keys_of(self.db, ids)).values())
         digests = {flaw.id: self._digest(flaw) for flaw in flaws}
         answers = self.cache.answers(digests)
@@ -90,7 +90,7 @@ class Inferrer:
             answers |= {answer.id: answer for answer in fresh}
         if gone := self.cache.holds([flaw for flaw in ids if flaw not in digests]):
             self.cache.drop(gone)
-        return answers
+        return answers if faint else {flaw: confident(answer) for flaw, answer in answers.items()}
 
     def fill(self, ids: Sequence[str], progress: Callable[[str, int, int | None], None]) -> None:
         for start in range(0, len(ids), CHUNK):
@@ -117,7 +117,7 @@ class Inferrer:
 
     def _infer(self, flaws: Sequence[Stated]) -> list[Inference]:
         asked = [Question(flaw, wanted) for flaw in flaws if (wanted := gaps(flaw))]
-        answers = list(map(confident, self.predict(asked, MOST, sure=True)))
+        answers = self.predict(asked, MOST, sure=True)
         self.without_settled(answers)
         return answers + [Inference(flaw.id) for flaw in flaws if not gaps(flaw)]
 

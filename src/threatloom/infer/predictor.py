@@ -9,7 +9,7 @@ import numpy as np
 
 from threatloom.infer.catalogue import Catalogue
 from threatloom.infer.directory import Directory
-from threatloom.infer.guesses import THRESHOLD, Inference, Question
+from threatloom.infer.guesses import FAINT, THRESHOLD, Inference, Question
 from threatloom.infer.model import Model
 from threatloom.infer.network import Network, Reading
 from threatloom.infer.phrases import Phrases
@@ -64,7 +64,7 @@ class Predictor:
         return Techniques(self._model.labels, self._model.weights, self._catalogue.retired_techniques)
 
     def infer(self, questions: Sequence[Question], top: int, *, sure: bool = False) -> list[Inference]:
-        """The `top` guesses of each kind that is wanted. With `sure`, no time goes on those that are not."""
+        """The `top` guesses of each kind that is wanted. With `sure`, no time goes on those too unsure to cache."""
         objections = [objection(each.flaw.text, self._model.lexicon) for each in questions]
         usable = [each for each, why in zip(questions, objections, strict=True) if not why]
         answers = (
@@ -97,15 +97,19 @@ class Predictor:
         text, answer = flaw.text[:MAX_TEXT], Inference(flaw.id)
         if "weaknesses" in wanted and (found := self.weaknesses.candidates(text, reading, neighbours)).ids:
             chances = self._fuse("weaknesses", found.evidence)
-            answer.weaknesses = self.weaknesses.guesses(found, _best(found.ids, chances, top, sure), reading)
+            answer.weaknesses = self.weaknesses.guesses(
+                found, _best(found.ids, chances, top, THRESHOLD * sure), reading
+            )
         if "products" in wanted:
             clues = Clues(text, reading, neighbours, self.products.labels)
             if ids := self.products.candidates(clues, 0 if sure else top):
                 chances = self._fuse("products", [self.products.evidence(clues, product) for product in ids])
-                answer.products = self.products.guesses(clues, _best(ids, chances, top, sure))
+                answer.products = self.products.guesses(clues, _best(ids, chances, top, FAINT * sure))
         if "techniques" in wanted:
             mapping = self.techniques.weigh(self.traits.of(flaw, reading))
-            answer.techniques = self.techniques.guesses(mapping, _best(self.techniques.ids, mapping.chances, top, sure))
+            answer.techniques = self.techniques.guesses(
+                mapping, _best(self.techniques.ids, mapping.chances, top, THRESHOLD * sure)
+            )
         if "cvss" in wanted:
             choice = self.scores.choose(text, reading, neighbours)
             chance = float(self._fuse("cvss", [choice.evidence])[0])
@@ -116,6 +120,6 @@ class Predictor:
         return Ranker(self._model.weights, f"fuse.{kind}").chances(evidence)
 
 
-def _best(ids: Sequence[str], chances: Floats, top: int, sure: bool) -> list[tuple[str, float]]:
+def _best(ids: Sequence[str], chances: Floats, top: int, least: float) -> list[tuple[str, float]]:
     ranked = [(ids[place], float(chances[place])) for place in (-chances).argsort(kind="stable")[:top].tolist()]
-    return [each for each in ranked if each[1] >= THRESHOLD or not sure]
+    return [each for each in ranked if each[1] >= least]

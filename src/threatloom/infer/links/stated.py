@@ -17,7 +17,8 @@ MAX_TEXT = 2000
 _NODES = f"""
     SELECT key, kind, status, published, name, aliases, substr(summary, 1, {MAX_TEXT})
     FROM node LEFT JOIN record ON record.node = node.id AND retired IS NULL AND feed != 'reports'
-    WHERE live AND kind NOT IN ('report', 'indicator') {{}} ORDER BY node.id, feed != 'nvd', feed != 'cve', feed, part"""
+    WHERE live AND kind NOT IN ('report', 'indicator') {{}}
+    ORDER BY node.id, feed != 'nvd', feed != 'cve', feed, part"""
 # A claim without a record follows from an id, as a product's vendor does, so it is never missing.
 _EDGES = """
     SELECT heads.key, relation, tails.key FROM claim {}
