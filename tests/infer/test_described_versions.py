@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from catalogues import quickly
 from threatloom.assess.described_versions import described_versions
+from threatloom.assess.mentions import role_in
 from threatloom.ontology.facts import Span
 from threatloom.ontology.wording import span_text
 
@@ -33,12 +34,35 @@ from threatloom.ontology.wording import span_text
             "This issue is fixed in Relay for the living room 18.3, Gate Ventura 13.7.3, Gate Sequoia 15.3.",
             ["before 13.7.3", "from 14 before 15.3"],
         ),
+        ("This issue is fixed in Gate Sequoia 15.2, Safari 18.2.", ["before 15.2"]),
+        ("This affects Gate < 135 and Gate ESR < 128.7.", ["before 135"]),
+        (
+            "It exists in Gate since 2.6. The problem is fixed in versions 6.2.6 and 5.0.14.",
+            ["from 6 before 6.2.6", "before 5.0.14"],
+        ),
         ("The flaw was not fixed in Gate through 2.5.", ["through 2.5"]),
         ("Gate has a flaw in /api/v1.2/users.", []),
     ],
 )
 def test_versions_in_prose(text, expected):
     assert list(map(span_text, described_versions(text, ["gate"]))) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "role"),
+    [
+        ("Acme Gate before 2.4 has a plugin flaw.", "subject"),
+        ("The Gate - Easy Tables plugin for WordPress is open.", "subject"),
+        ("A flaw in the parser" + ", and more" * 10 + ". This affects Gate.", "named"),
+        ("The Sliders for Gate plugin is open.", "aside"),
+        ("Gate Scriptler Plugin 342.v6a and earlier is open.", "aside"),
+        ("gate-redis and python-gate are open.", "aside"),
+        ("Relay is open. Relay on Gate OS and Android are not affected.", "aside"),
+        ("The gateway is open.", "absent"),
+    ],
+)
+def test_a_products_role(text, role):
+    assert role_in(text, ["gate"]) == role
 
 
 versions = st.lists(st.integers(1, 200), min_size=2, max_size=4).map(lambda parts: ".".join(map(str, parts)))

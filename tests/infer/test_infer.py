@@ -81,6 +81,11 @@ def test_it_abstains_on_what_it_cannot_read_even_with_top(infer, text, cause):
     assert cause in answer.notes[0]
 
 
+def test_everyday_text_gets_no_confident_guess(infer):
+    answer = infer("The meeting has been moved to Tuesday because the manager is on holiday.")
+    assert (answer.weaknesses, answer.products, answer.techniques, answer.cvss) == ([], [], [], None)
+
+
 def test_it_knows_the_graphs_products_without_retraining(infer, load):
     text = "A buffer overflow in Zorblax Widgetry 3.1 allows remote attackers to execute code via the {} field."
     assert "zbx-labs:widgetry" not in ids(infer(text.format("name"), top=10).products)

@@ -31,6 +31,7 @@ _REWORDED = (
     (re.compile(r"(?<=versions) that are affected are|(?<=version) that is affected is"), ""),
     (re.compile(r"\b[vV]\. ?[vV]?(?=[0-9])"), "v"),
     (re.compile(r"(?<=[0-9x]) through [0-9][\w.-]* (?=before [0-9])"), " "),
+    (re.compile(r"(?:starting|prior) before"), "before"),
     (re.compile(r"(?<=[0-9])/(?=[0-9]+\.)"), ", "),
     (re.compile(r"\b(?:CVSS[: v]*[0-9.]+|(?:base )?score:? [0-9.]+|CVE-[0-9-]+)", re.IGNORECASE), "#"),
     (re.compile(r"(?<=[0-9])\s*[-\u2013]\s+(?=[0-9])"), " through "),
@@ -53,22 +54,31 @@ def described_versions(text: str, names: Collection[str], *, only_named: bool = 
     for pattern, plain in _REWORDED:
         text = pattern.sub(plain, text)
     found: dict[str, list[Span]] = defaultdict(list)
+    previous = 0
     for run in _RUN.finditer(text):
         said, before = _DANGLING.sub("", run[0]), text[max(run.start() - 250, 0) : run.start()]
         if not _SPEAKS_OF_VERSIONS.search(said) or not _IS_VERSION.search(said):
             continue
-        named = any(name in fold(before[-100:])[-len(name) - _NAME_BEFORE :] for name in names)
+        lead, previous = fold(text[max(previous, run.start() - 100) : run.start()]), run.end()
+        named = any(
+            name in (end := lead[-len(name) - _NAME_BEFORE :]) and not end.endswith(name + "esr") for name in names
+        )
         sentence = _SENTENCE_END.split(before)[-1]
         if not _UP_TO.search(said) and (_SAYS_FIXED.search(sentence) or _THEN_FIXED.match(text, run.end())):
             fixes = (Span(before=fix.lstrip("vV")) for fix in _IS_VERSION.findall(said) if "." in fix or named)
             found["own fixes" if named else "fixes"] += fixes
         elif named or _BOUNDED.search(said):
-            found["own" if named else "others"] += read_prose(said)
+            found["own" if named else "others"] += filter(_is_closed, read_prose(said))
         elif not before.rstrip().rpartition(" ")[2].islower():  # it follows some name, unlike "over 802.11 frames"
             found["bare"] += read_prose(said)
     if only_named:
         return apart(found["own"])
-    spans = found["own"] or found["others"] or found["bare"]
+    spans = found["own"] or ([] if found["own fixes"] else found["others"] or found["bare"])
     if all(span.version for span in spans):
         spans += found["own fixes"] or found["fixes"]
     return apart(spans)
+
+
+def _is_closed(span: Span) -> bool:
+    """ "Since 8.0" would hold for ever."""
+    return bool(span.version or span.before or span.through)

@@ -8,11 +8,13 @@ from msgspec import Struct
 from threatloom.assess.described_versions import described_versions
 from threatloom.assess.identity import Identity
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.mentions import role_in
 from threatloom.assess.subject import INFERENCE, Exposure, Match, Subject
 from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.windows import is_windows
+from threatloom.feeds.branches import numbers
 from threatloom.infer.cache import tail_key
-from threatloom.infer.guesses import THRESHOLD, Guess
+from threatloom.infer.guesses import THRESHOLD, Guess, Inference
 from threatloom.infer.stated import Stated, keys_of, read_stated
 from threatloom.ontology.facts import Scope, Span
 from threatloom.ontology.names import fold, words
@@ -26,15 +28,17 @@ MAX_VERSIONLESS, VERSIONLESS_CONFIDENCE = 5, 0.6
 """Of a product's flaws that give no versions, the exploited ones are listed, and the newest few that are this sure."""
 _UNKNOWN = (":",)
 """The targets of a product that no feed names."""
-_UNSTATED = "but no feed says that it affects this product"
+_KNOWN_RELEASES = 20
+_BY_NAME = "the product is only inferred from its name"
 
 
 class Suspect(Struct):
     flaw: str
+    year: int
     why: str
+    doubt: str
     confidence: float
     exposure: Exposure
-    versions: str
 
 
 class Suspects:
@@ -52,7 +56,8 @@ class Suspects:
         for subject in own if identity.id and identity.subjects else [Subject(_UNKNOWN, version, keys=identity.keys)]:
             if subject.keys and subject.version:
                 typed = name if subject.targets == _UNKNOWN else ""
-                if suspects := self._suspects(subject.keys, subject.targets, typed):
+                esr = dict(subject.variant).get("sw_edition") == "esr" or subject.targets[0].endswith("_esr")
+                if suspects := self._suspects(subject.keys, subject.targets, typed, esr):
                     yield from self._matches(subject, suspects)
 
     def notes(self) -> Iterator[str]:
@@ -71,49 +76,75 @@ class Suspects:
         known = self._knowledge.flaws([suspect.flaw for suspect in suspects])
         installed, by_patch = subject.installed, is_windows(subject) or is_patched_in_place(subject)
         room = 0 if by_patch else MAX_VERSIONLESS
+        # The last year in which a flaw named this version or an earlier one shows about how new it is.
+        dated = self._knowledge.dossier(subject.targets, "").dated
+        in_use = next((year for year, named in dated if installed and named.key <= installed.key), 0)
         for each in suspects:
             if each.exposure.ranges and installed and not by_patch:
                 if each.exposure.open_at(installed):
-                    why = f"{each.why}, and its description says {each.versions}; {_UNSTATED}"
+                    why = f"{each.why}; but {each.doubt}"
                     yield Match(each.flaw, "possible", why, (INFERENCE,), subject, each.exposure)
             elif each.confidence < THRESHOLD:
                 continue  # only its versions could have borne out so faint a guess
-            elif known[each.flaw].exploited or (each.confidence >= VERSIONLESS_CONFIDENCE and (room := room - 1) >= 0):
-                why = f"{each.why}; {_UNSTATED}, or which versions"
+            elif known[each.flaw].exploited or (
+                each.confidence >= VERSIONLESS_CONFIDENCE and each.year + 1 >= in_use and (room := room - 1) >= 0
+            ):
+                why = f"no feed lists its products; but {each.doubt}, and nothing says which versions"
                 yield Match(each.flaw, "possible", why, (INFERENCE,), subject, by_name=by_patch)
             else:
                 self._versionless.add(each.flaw)
 
-    def _suspects_of(self, keys: tuple[str, ...], targets: tuple[str, ...], typed: str) -> list[Suspect]:
+    def _suspects_of(self, keys: tuple[str, ...], targets: tuple[str, ...], typed: str, esr: bool) -> list[Suspect]:
         """Newest first. `typed` is the inventory's name for a product that no feed names."""
-        phrases = _phrases(targets, typed)
-        mentioning, names = self._inferrer.cache.unlisted(phrases), list(map(fold, phrases))
-        guesses = self._guesses(keys, targets, mentioning)
+        phrases = ["firefox esr"] if esr else _phrases(targets, typed)
+        distinctive = [phrase for phrase in phrases if typed or " " in phrase]
+        answers = self._answers(keys, targets, phrases, distinctive)
         suspects = []
-        for flaw in self._described({*guesses, *(mentioning[:ON_DEMAND_EACH] if typed else ())}):
-            if guess := guesses.get(flaw.id):
-                why = f"inference ties it to {guess.id}, {min(guess.confidence, 0.99):.0%} sure"
-                suspects.append(_suspect(flaw.id, why, guess.confidence, described_versions(flaw.text, names), targets))
-            # How NVD will spell a new product is hard to guess, and does not matter where the text has the user's name.
-            elif any(key.partition(":")[0] in fold(flaw.text) for key in keys) and (
-                spans := described_versions(flaw.text, names, only_named=True)
-            ):
-                suspects.append(_suspect(flaw.id, f"it names {typed}", 0, spans, targets))
+        for flaw in self._described(answers):
+            guesses, role = answers[flaw.id].products, role_in(flaw.text, phrases)
+            guess = next((each for each in guesses if tail_key(each.id) in keys), None)
+            if role == "aside" or not (guess or _is_named(flaw.text, keys, guesses, distinctive)):
+                continue
+            near = role != "subject" and not (guess and guess.confidence >= THRESHOLD)
+            spans = described_versions(flaw.text, list(map(fold, phrases)), only_named=near)
+            if spans and (role == "absent" or not self._are_plausible(spans, targets)):
+                continue  # they are another product's, and so is the flaw
+            ranges = Ranges(scheme_for(targets[0]), spans)
+            suspects.append(
+                Suspect(
+                    flaw.id,
+                    int(flaw.published[:4] or 0),
+                    f"its description says {scope_text(Scope(spans), 3)}",
+                    f"the product is only inferred, {min(guess.confidence, 0.99):.0%} sure" if guess else _BY_NAME,
+                    guess.confidence if guess else 0,
+                    Exposure([ranges], ranges.fixes) if ranges.has_bounds else Exposure(),
+                )
+            )
         return suspects
 
-    def _guesses(self, keys: tuple[str, ...], targets: tuple[str, ...], mentioning: list[str]) -> dict[str, Guess]:
-        cached = self._inferrer.cache.holds(mentioning) if mentioning else ()
+    def _answers(
+        self, keys: tuple[str, ...], targets: tuple[str, ...], phrases: list[str], distinctive: list[str]
+    ) -> dict[str, Inference]:
+        """Of the flaws that may be the product's, and that no feed says are."""
+        store = self._inferrer.cache
+        mentioning = store.unlisted(phrases)
+        cached = store.holds(mentioning) if mentioning else set()
         unseen = [flaw for flaw in mentioning if flaw not in cached]
         now = unseen[: min(self._left, ON_DEMAND_EACH)]
         self._left -= len(now)
         self._waiting.update(unseen)
         self._waiting.difference_update(now)
-        if not (flaws := [*now, *self._inferrer.cache.flaws_of(keys, faint=True)]):
+        named = [flaw for flaw in store.unlisted(distinctive) if flaw in cached] if cached else []
+        if not (flaws := {*now, *named, *store.flaws_of(keys, faint=True)}):
             return {}
-        stated = self._knowledge.dossier(targets, "").flaws
-        answers = self._inferrer.answers([flaw for flaw in flaws if flaw not in stated or flaw in now], faint=True)
-        pairs = ((flaw, each) for flaw, answer in answers.items() for each in reversed(answer.products))
-        return {flaw: each for flaw, each in pairs if tail_key(each.id) in keys and flaw not in stated}
+        return self._inferrer.answers(flaws - self._knowledge.dossier(targets, "").flaws, faint=True)
+
+    def _are_plausible(self, spans: list[Span], targets: tuple[str, ...]) -> bool:
+        """Go has no version 9.5.5."""
+        releases = self._knowledge.dossier(targets, "").releases
+        majors = sorted(release.numbers[0] for release in releases if release.numbers)
+        lowest = min((numbers(span.version or span.before or span.through)[:1] for span in spans), default=())
+        return len(majors) < _KNOWN_RELEASES or lowest <= (int(majors[len(majors) * 49 // 50] * 1.5) + 2,)
 
     def _described(self, flaws: Collection[str]) -> list[Stated]:
         db = self._inferrer.db
@@ -121,15 +152,20 @@ class Suspects:
         return sorted(described, key=lambda flaw: (flaw.published, flaw.id), reverse=True)
 
 
-def _suspect(flaw: str, why: str, confidence: float, spans: list[Span], targets: tuple[str, ...]) -> Suspect:
-    ranges = Ranges(scheme_for(targets[0]), spans)
-    exposure = Exposure([ranges], ranges.fixes) if ranges.has_bounds else Exposure()
-    return Suspect(flaw, why, confidence, exposure, scope_text(Scope(spans), 3))
+def _is_named(text: str, keys: tuple[str, ...], guesses: list[Guess], phrases: list[str]) -> bool:
+    """How NVD will spell a product is hard to guess, and does not matter where the text has the user's name for it."""
+    if role_in(text, phrases) not in ("subject", "named"):
+        return False
+    if any(key.partition(":")[0] in fold(text) for key in keys):
+        return True
+    return all(" " in phrase for phrase in phrases) and all(each.low_confidence for each in guesses)
 
 
 def _phrases(targets: tuple[str, ...], typed: str) -> list[str]:
     """How descriptions would name it. A typed name may start with its vendor's."""
     names = [words(target.partition(":")[2].removesuffix("_firmware")) for target in targets[:6]]
+    if "apple:iphone_os" in targets:
+        names.append(["ios"])
     if typed:
         names = [words(typed)[1:] or words(typed)]
     return list(dict.fromkeys(" ".join(name) for name in names if name))

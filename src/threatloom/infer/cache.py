@@ -58,7 +58,7 @@ def open_cache(graph: Path) -> Iterator["Cache"]:
             path.unlink()
             db = stack.enter_context(database.writing(path, CACHE))
         db.execute("PRAGMA synchronous = NORMAL")
-        yield Cache(db)
+        yield Cache(db, lasting)
 
 
 def inferred_counts(graph: Path) -> dict[str, int]:
@@ -69,8 +69,9 @@ def inferred_counts(graph: Path) -> dict[str, int]:
 
 
 class Cache:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, lasting: bool) -> None:
         self._db = db
+        self.lasting = lasting
 
     def state(self, key: str) -> str:
         return str(self._db.execute("SELECT coalesce(max(value), '') FROM state WHERE key = ?", [key]).fetchone()[0])

@@ -9,7 +9,7 @@ import numpy as np
 
 from threatloom.infer.catalogue import Catalogue
 from threatloom.infer.directory import Directory
-from threatloom.infer.guesses import FAINT, THRESHOLD, Inference, Question
+from threatloom.infer.guesses import FAINT, THRESHOLD, Estimate, Guess, Inference, Question
 from threatloom.infer.model import Model
 from threatloom.infer.network import Network, Reading
 from threatloom.infer.phrases import Phrases
@@ -20,7 +20,7 @@ from threatloom.infer.similar import Similar, SimilarFlaws
 from threatloom.infer.stated import MAX_TEXT, Stated
 from threatloom.infer.techniques import Techniques, Traits
 from threatloom.infer.tokens import Floats, hints
-from threatloom.infer.usable import objection
+from threatloom.infer.usable import objection, speaks_of_security
 from threatloom.infer.weaknesses import Weaknesses
 
 BATCH = 32
@@ -114,10 +114,20 @@ class Predictor:
             choice = self.scores.choose(text, reading, neighbours)
             chance = float(self._fuse("cvss", [choice.evidence])[0])
             answer.cvss = self.scores.estimate(choice, chance, reading, neighbours)
+        if reading.weaknesses.max() < 0.5 and not (flaw.key or speaks_of_security(text)):
+            _doubt(answer)
         return answer
 
     def _fuse(self, kind: str, evidence: list[list[float]]) -> Floats:
         return Ranker(self._model.weights, f"fuse.{kind}").chances(evidence)
+
+
+def _doubt(answer: Inference) -> None:
+    """Confidences are fitted on flaws, and say nothing of other text."""
+    answer.notes.append("the description may not be of a flaw at all")
+    guesses: list[Guess | Estimate] = [*answer.weaknesses, *answer.products, *answer.techniques]
+    for each in guesses + ([answer.cvss] if answer.cvss else []):
+        each.confidence, each.low_confidence = round(each.confidence * THRESHOLD, 3), True
 
 
 def _best(ids: Sequence[str], chances: Floats, top: int, least: float) -> list[tuple[str, float]]:

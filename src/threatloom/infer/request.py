@@ -113,7 +113,7 @@ def _add_links(
     if not links.is_trained(folder):
         for node, answer in zip(nodes, answers, strict=True):
             if node.kind not in _FLAWS:
-                answer.notes.append("its missing edges need `threatloom train links`; `show` lists its inferred flaws")
+                answer.notes.append("its missing edges need a link model: run `threatloom train links`")
     elif nodes:
         from threatloom.infer.links.serving import likely_links
 

@@ -19,6 +19,17 @@ from threatloom.infer.vectors import METRICS
 
 WORD_WEIGHT, WEAKNESS_WEIGHT, METRIC_WEIGHT = 2.0, 1.0, 0.5
 METRIC_NAMES = [f"{name}:{letter}" for name, letters in METRICS.items() for letter in letters]
+_BOILERPLATE = FILLERS | {
+    "affected",
+    "allows",
+    "earlier",
+    "fixed",
+    "issue",
+    "prior",
+    "version",
+    "versions",
+    "vulnerability",
+}
 _WORTH_NAMING, _LIKELY_WEAKNESS = 0.03, 0.35
 
 
@@ -82,7 +93,7 @@ def _letters(metrics: str) -> list[bool]:
 
 
 def _reasons(traits: list[str], technique: str) -> list[str]:
-    said = ", ".join(f'"{trait}"' for trait in traits if trait.islower() and trait not in FILLERS)
+    said = ", ".join(f'"{trait}"' for trait in traits if trait.islower() and trait not in _BOILERPLATE)
     reasons = [f"the words {said}"] * bool(said)
     if weaknesses := ", ".join(trait for trait in traits if trait.startswith("CWE-")):
         reasons.append(f"weakness {weaknesses} → flaws that analysts map to {technique}")

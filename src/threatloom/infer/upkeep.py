@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from threatloom.errors import InputError
 from threatloom.graph.status import edition
 from threatloom.infer.cache import Cache, inferred_counts
 from threatloom.infer.inferrer import inferring
@@ -41,6 +42,10 @@ def after_sync(db: sqlite3.Connection, graph: Path, progress: Progress) -> int:
 def infer_all(db: sqlite3.Connection, graph: Path, progress: Progress) -> Filled:
     """Newest first. A run that is stopped goes on from there."""
     with inferring(db, graph) as inferrer:
+        if not inferrer.cache.lasting:
+            raise InputError(
+                f"there is no graph at {graph}, or its folder cannot be written to, so nothing could be kept"
+            )
         inferrer.fill([flaw for (flaw,) in db.execute(_CVES, [""])], progress)
     return Filled(inferrer.inferred, inferred_counts(graph))
 

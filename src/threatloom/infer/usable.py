@@ -17,6 +17,16 @@ _FOREIGN = frozenset("con da de del der des die du el em en est la le les na par
 _EMPTY = FILLERS | frozenset(
     "available description details flaw given issue made none provided unknown vulnerability yet".split()  # noqa: SIM905
 )
+_OF_SECURITY = re.compile(
+    r"vulnerab|attack|exploit|secur|malicious|crafted|arbitrary|overflow|inject|bypass|privileg|escalat|disclos|"
+    r"authent|authori[sz]|permission|denial|crash|leak|corrupt|expos|improper|execut|remote|flaw|validat|encrypt|"
+    r"password|credential|memory|spoof|unsafe",
+    re.IGNORECASE,
+)
+
+
+def speaks_of_security(text: str) -> bool:
+    return bool(_OF_SECURITY.search(text))
 
 
 def objection(text: str, lexicon: Lexicon) -> str:

@@ -1,7 +1,10 @@
 """Sharing many questions among processes, each with its own view of the graph."""
 
 import gc
+import os
 import signal
+import threading
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -18,8 +21,6 @@ from threatloom.infer.predictor import Predictor
 
 MOST_WORKERS = 8
 SHARE = 64
-IDLE_SECONDS = 20
-"""After which a worker leaves, as it must if its parent was killed."""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 _open = ExitStack()
@@ -30,12 +31,13 @@ class Workers:
     def __init__(self, graph: Path, model: Path) -> None:
         self._work = partial(_work, graph, model)
         count = min(loky.cpu_count(), MOST_WORKERS)
-        self._pool = loky.ProcessPoolExecutor(count, timeout=IDLE_SECONDS, env=_ONE_THREAD)
+        self._pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=[os.getpid()], env=_ONE_THREAD)
 
     def infer(self, questions: Sequence[Question], top: int, *, sure: bool = False) -> list[Inference]:
         shares = (questions[start : start + SHARE] for start in range(0, len(questions), SHARE))
         try:
-            return [answer for answers in self._pool.map(partial(self._work, top, sure), shares) for answer in answers]
+            futures = [self._pool.submit(self._work, top, sure, share) for share in shares]
+            return [answer for future in futures for answer in future.result()]
         except loky.BrokenProcessPool as error:
             raise ThreatloomError("a process that was inferring has died, perhaps for lack of memory") from error
 
@@ -43,9 +45,19 @@ class Workers:
         self._pool.shutdown(kill_workers=True)
 
 
+def _start(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+    gc.set_threshold(100_000)  # what it remembers of the graph only grows
+    threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
+
+
+def _leave_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
 def _work(graph: Path, model: Path, top: int, sure: bool, questions: Sequence[Question]) -> list[Inference]:
     if not _predictors:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
-        gc.set_threshold(100_000)  # what it remembers of the graph only grows
         _predictors.append(Predictor(_open.enter_context(reading(graph, GRAPH)), load_model(model)))
     return _predictors[0].infer(questions, top, sure=sure)
