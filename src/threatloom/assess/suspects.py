@@ -14,7 +14,7 @@ from threatloom.assess.systems import is_patched_in_place
 from threatloom.assess.windows import is_windows
 from threatloom.feeds.branches import numbers
 from threatloom.infer.cache import tail_key
-from threatloom.infer.guesses import THRESHOLD, Guess, Inference
+from threatloom.infer.guesses import THRESHOLD, Inference
 from threatloom.infer.stated import Stated, keys_of, read_stated
 from threatloom.ontology.facts import Scope, Span
 from threatloom.ontology.names import fold, words
@@ -98,12 +98,13 @@ class Suspects:
         """Newest first. `typed` is the inventory's name for a product that no feed names."""
         phrases = ["firefox esr"] if esr else _phrases(targets, typed)
         distinctive = [phrase for phrase in phrases if typed or " " in phrase]
-        answers = self._answers(keys, targets, phrases, distinctive)
+        named = self._inferrer.cache.unlisted(distinctive)[:ON_DEMAND_EACH]
+        answers = self._answers(keys, targets, phrases, named)
         suspects = []
-        for flaw in self._described(answers):
-            guesses, role = answers[flaw.id].products, role_in(flaw.text, phrases)
-            guess = next((each for each in guesses if tail_key(each.id) in keys), None)
-            if role == "aside" or not (guess or _is_named(flaw.text, keys, guesses, distinctive)):
+        for flaw in self._described({*answers, *named}):
+            answer, role = answers.get(flaw.id), role_in(flaw.text, phrases)
+            guess = next((each for each in (answer.products if answer else ()) if tail_key(each.id) in keys), None)
+            if role == "aside" or not (guess or _is_named(flaw.text, keys[0], answer, distinctive)):
                 continue
             near = role != "subject" and not (guess and guess.confidence >= THRESHOLD)
             spans = described_versions(flaw.text, list(map(fold, phrases)), only_named=near)
@@ -123,7 +124,7 @@ class Suspects:
         return suspects
 
     def _answers(
-        self, keys: tuple[str, ...], targets: tuple[str, ...], phrases: list[str], distinctive: list[str]
+        self, keys: tuple[str, ...], targets: tuple[str, ...], phrases: list[str], named: list[str]
     ) -> dict[str, Inference]:
         """Of the flaws that may be the product's, and that no feed says are."""
         store = self._inferrer.cache
@@ -134,8 +135,7 @@ class Suspects:
         self._left -= len(now)
         self._waiting.update(unseen)
         self._waiting.difference_update(now)
-        named = [flaw for flaw in store.unlisted(distinctive) if flaw in cached] if cached else []
-        if not (flaws := {*now, *named, *store.flaws_of(keys, faint=True)}):
+        if not (flaws := {*now, *cached.intersection(named), *store.flaws_of(keys, faint=True)}):
             return {}
         return self._inferrer.answers(flaws - self._knowledge.dossier(targets, "").flaws, faint=True)
 
@@ -152,20 +152,21 @@ class Suspects:
         return sorted(described, key=lambda flaw: (flaw.published, flaw.id), reverse=True)
 
 
-def _is_named(text: str, keys: tuple[str, ...], guesses: list[Guess], phrases: list[str]) -> bool:
+def _is_named(text: str, key: str, answer: Inference | None, phrases: list[str]) -> bool:
     """How NVD will spell a product is hard to guess, and does not matter where the text has the user's name for it."""
     if role_in(text, phrases) not in ("subject", "named"):
         return False
-    if any(key.partition(":")[0] in fold(text) for key in keys):
+    if key.partition(":")[0] in fold(text):
         return True
-    return all(" " in phrase for phrase in phrases) and all(each.low_confidence for each in guesses)
+    unclaimed = answer is not None and all(each.low_confidence for each in answer.products)
+    return unclaimed and all(" " in phrase for phrase in phrases)
 
 
 def _phrases(targets: tuple[str, ...], typed: str) -> list[str]:
-    """How descriptions would name it. A typed name may start with its vendor's."""
+    """How descriptions would name it."""
     names = [words(target.partition(":")[2].removesuffix("_firmware")) for target in targets[:6]]
     if "apple:iphone_os" in targets:
         names.append(["ios"])
     if typed:
-        names = [words(typed)[1:] or words(typed)]
+        names = [words(typed)]
     return list(dict.fromkeys(" ".join(name) for name in names if name))
