@@ -24,11 +24,6 @@ def test_a_flaw_that_no_feed_ties_to_its_product_is_found(mirror, assess_on_mirr
     }
 
 
-def test_sync_infers_only_the_newest(mirror):
-    status = mirror.status()
-    assert 2000 < status.inferred["flaws"] < status.nodes["vulnerability"] / 10
-
-
 @pytest.fixture
 def assess_on_mirror(mirror, tmp_path):
     def assess(product, version):

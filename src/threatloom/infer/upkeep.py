@@ -27,14 +27,15 @@ class Filled(Struct):
 
 
 def after_sync(db: sqlite3.Connection, graph: Path, progress: Progress) -> int:
-    """Return how many flaws were inferred. The recent days end with the newest CVE, so that an old copy has some."""
+    """Return how many flaws were inferred."""
     with inferring(db, graph) as inferrer:
         cache = inferrer.cache
         if (seen := cache.state("synced")) == (current := edition(db)):
             return 0
         inferrer.index_unlisted()
         changed = _changed_since(db, seen, cache) if cache.count() else []
-        inferrer.fill(list(dict.fromkeys(changed + _recent(db))), progress)
+        recent = [flaw for (flaw,) in db.execute(_CVES, [str(date.today() - timedelta(RECENT_DAYS))])]
+        inferrer.fill(list(dict.fromkeys(changed + recent)), progress)
         cache.set_state("synced", current)
         return inferrer.inferred
 
@@ -48,14 +49,6 @@ def infer_all(db: sqlite3.Connection, graph: Path, progress: Progress) -> Filled
             )
         inferrer.fill([flaw for (flaw,) in db.execute(_CVES, [""])], progress)
     return Filled(inferrer.inferred, inferred_counts(graph))
-
-
-def _recent(db: sqlite3.Connection) -> list[str]:
-    query = """SELECT published FROM record WHERE retired IS NULL AND published > '' AND published <= ?
-               AND feed IN ('nvd', 'cve') ORDER BY published DESC LIMIT 1"""
-    if not (newest := db.execute(query, [str(date.today() + timedelta(1))]).fetchone()):
-        return []
-    return [flaw for (flaw,) in db.execute(_CVES, [str(date.fromisoformat(newest[0]) - timedelta(RECENT_DAYS))])]
 
 
 def _changed_since(db: sqlite3.Connection, seen: str, cache: Cache) -> list[str]:
