@@ -98,8 +98,9 @@ class Suspects:
         """Newest first. `typed` is the inventory's name for a product that no feed names."""
         phrases = ["firefox esr"] if esr else _phrases(targets, typed)
         distinctive = [phrase for phrase in phrases if typed or " " in phrase]
-        named = self._inferrer.cache.unlisted(distinctive)[:ON_DEMAND_EACH]
-        answers = self._answers(keys, targets, phrases, named)
+        mentioning = self._inferrer.cache.unlisted(phrases)
+        named = self._inferrer.cache.unlisted(distinctive)[:ON_DEMAND_EACH] if mentioning else []
+        answers = self._answers(keys, targets, mentioning, named)
         suspects = []
         for flaw in self._described({*answers, *named}):
             answer, role = answers.get(flaw.id), role_in(flaw.text, phrases)
@@ -124,11 +125,10 @@ class Suspects:
         return suspects
 
     def _answers(
-        self, keys: tuple[str, ...], targets: tuple[str, ...], phrases: list[str], named: list[str]
+        self, keys: tuple[str, ...], targets: tuple[str, ...], mentioning: list[str], named: list[str]
     ) -> dict[str, Inference]:
         """Of the flaws that may be the product's, and that no feed says are."""
         store = self._inferrer.cache
-        mentioning = store.unlisted(phrases)
         cached = store.holds(mentioning) if mentioning else set()
         unseen = [flaw for flaw in mentioning if flaw not in cached]
         now = unseen[: min(self._left, ON_DEMAND_EACH)]
