@@ -58,11 +58,16 @@ def documents(draw):
     return attack(red, *[pick, link(red, "uses", pick)][: draw(st.integers(0, 2))], day=day)
 
 
+def stated_page(loom, name):
+    """Without inferences, each of which is made on demand from the graph of its day."""
+    with reading(loom.db, GRAPH) as db:
+        return read_page(db, name, None, 1, 500)
+
+
 def answers(loom):
     nodes = [key for (key,) in rows(loom, "SELECT key FROM node WHERE live ORDER BY key")]
     status = loom.status()
-    with reading(loom.db, GRAPH) as db:  # without inferences, each of which is made from the graph of its day
-        pages = [read_page(db, node, None, 1, 500) for node in nodes]
+    pages = [stated_page(loom, node) for node in nodes]
     things = sorted({page.id for page in pages})
     return msgspec.json.encode(
         [
@@ -100,7 +105,7 @@ def test_the_mirror_shuffled(data, mirror, loom):
     assert content(loom, hash_of) == content(mirror, hash_of)
     assert loom.status().edges == mirror.status().edges
     for name in ("CVE-2021-44228", "CWE-79", "apache tomcat", "G0016", "microsoft"):
-        assert loom.show(name) == mirror.show(name)
+        assert stated_page(loom, name) == stated_page(mirror, name)
         assert loom.search(name, limit=300) == mirror.search(name, limit=300)
         assert loom.path(name, "T1190") == mirror.path(name, "T1190")
 

@@ -18,6 +18,7 @@ DERIVED_KINDS = ("product", "package", "vendor")
 """These have no record of their own, only an id."""
 _DOMINANCE = 5
 """How many times better connected than its namesakes a product must be for the name to mean it."""
+_BUILDS = ("pkg:apk/", "pkg:deb/", "pkg:generic/", "pkg:rpm/")
 _COMMUNITY = ("MISP:", "STIX:", NAMED)
 _LOOSE_ID = re.compile(r"(CVE|CWE|CAPEC)[\W_]*(\d+)(?:[\W_]+(\d+))?", re.IGNORECASE)
 
@@ -192,6 +193,8 @@ def catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Nod
 
 def _derived(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
     nodes = [node for node in named if node.kind in DERIVED_KINDS]
+    if nodes and nodes[0].kind == "product":  # what others built from it is no rival
+        nodes = [node for node in nodes if not node.id.startswith(_BUILDS)]
     if len(nodes) > 1 and degree(db, nodes[0].key) >= _DOMINANCE * degree(db, nodes[1].key):
         return nodes[:1]
     return nodes
