@@ -34,6 +34,7 @@ _EXPLOITED_BOOST = 2
 _FEW = 40_000
 """A filter that leaves no more nodes than this is applied before ranking; another soon finds its matches after it."""
 _NAMED_AHEAD = 3
+_LEADING = 40
 _BY_ID = itemgetter(1)
 
 
@@ -94,7 +95,10 @@ def _candidates(db: sqlite3.Connection, text: str, query: str, filters: Filters,
     named = [node for node in named if among is None or node.key in among]
     yield from usual_nodes(db, named)[:_NAMED_AHEAD]
     if filters.kind not in DERIVED_KINDS:
-        yield from _described(db, query, filters, among)
+        described = _described(db, query, filters, among)
+        # An exploit's text is only a title, which relevance favours over the description of the flaw itself.
+        yield from sorted(islice(described, _LEADING if query else 0), key=lambda node: node.kind == "exploit")
+        yield from described
     yield from named
     yield from _by_id_alone(db, text, filters, among)
 
