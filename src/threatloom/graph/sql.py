@@ -7,6 +7,9 @@ import msgspec
 EACH = "(SELECT value FROM json_each(?))"
 """Follows IN, and takes `listed(values)`."""
 
+read_numbers = msgspec.json.Decoder(list[int]).decode
+"""Reads the numbers of a `json_group_array`."""
+
 
 def listed(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()

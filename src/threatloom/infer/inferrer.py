@@ -30,6 +30,8 @@ CHUNK = 2000
 """So many flaws are stored at once, and so many at most are lost when a run is killed."""
 WORTH_WORKERS = 800
 
+Progress = Callable[[str, int, int | None], None]
+
 _UNLISTED = f"""SELECT key, min(published), substr(max(summary), 1, {MAX_TEXT})
     FROM node CROSS JOIN record ON record.node = node.id AND feed IN ('nvd', 'cve') AND retired IS NULL
     WHERE key BETWEEN 'CVE-' AND 'CVE.'
@@ -50,12 +52,12 @@ class Inferrer:
         self.model = model_path(graph)
         self._graph = graph
         self._workers: Workers | None = None
-        self._model_id = model_id(self.model)
-        if cache.state("model") != self._model_id:
-            cache.start_over(self._model_id)
+        version = model_id(self.model)
+        if cache.state("model") != version:
+            cache.start_over(version)
         # The graph is an input too. Answers are made again each time that it has grown by a fifth.
         (nodes,) = db.execute("SELECT coalesce(max(id), 1) FROM node").fetchone()
-        self._salt = f"{self._model_id} {int(4 * log2(nodes))}".encode()
+        self._salt = f"{version} {int(4 * log2(nodes))}".encode()
         self.inferred = 0
         """How many were not in the cache."""
 
@@ -92,7 +94,7 @@ class Inferrer:
             self.cache.drop(gone)
         return answers if faint else {flaw: confident(answer) for flaw, answer in answers.items()}
 
-    def fill(self, ids: Sequence[str], progress: Callable[[str, int, int | None], None]) -> None:
+    def fill(self, ids: Sequence[str], progress: Progress) -> None:
         for start in range(0, len(ids), CHUNK):
             progress("Inferring", start, len(ids))
             self.answers(ids[start : start + CHUNK])
@@ -102,7 +104,7 @@ class Inferrer:
             self.cache.index(self.db.execute(_UNLISTED).fetchall(), current)
 
     def without_settled(self, answers: Sequence[Inference]) -> None:
-        """Give products their usual ids, and drop those of which a feed has said anything, under any spelling."""
+        """Drop the products of which a feed has said anything, under any spelling."""
         guessed = [answer for answer in answers if answer.products]
         stated = self.db.execute(
             f"""SELECT heads.key, tails.key FROM node AS heads CROSS JOIN claim ON head = heads.id

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from threatloom.infer.archive import read_archive, write_archive
 from threatloom.infer.model_file import explained, model_id
 from threatloom.infer.tokens import Lexicon
 
@@ -36,13 +37,9 @@ class Model:
         return Lexicon(self.labels["words"])
 
     def save(self, path: Path) -> None:
-        """The old file stays whole until the new one is."""
-        about = np.frombuffer(msgspec.json.encode([self.card, self.labels]), np.uint8)
         halved = {name: each.astype(np.float16) for name, each in self.weights.items() if _can_be_halved(each)}
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial.npz")
-        np.savez(partial, about=about, **(self.weights | halved))
-        partial.replace(path)
+        write_archive(path, [self.card, self.labels], self.weights | halved)
 
 
 def load_model(path: Path) -> Model:
@@ -51,11 +48,10 @@ def load_model(path: Path) -> Model:
 
 @lru_cache(maxsize=2)
 def _load(path: Path, _: str) -> Model:
-    with explained(path), np.load(path) as archive:
-        weights = {
-            name: each.astype(np.float32) if each.dtype == np.float16 else each for name, each in archive.items()
-        }
-        card, labels = msgspec.json.decode(weights.pop("about").data, type=tuple[Card, dict[str, list[str]]])
+    with explained(path):
+        header, arrays = read_archive(path)
+        weights = {name: each.astype(np.float32) if each.dtype == np.float16 else each for name, each in arrays.items()}
+        card, labels = msgspec.json.decode(header, type=tuple[Card, dict[str, list[str]]])
         if card.format != FORMAT:
             raise ValueError(f"it has format {card.format}, and this Threatloom reads {FORMAT}")
     return Model(card, labels, weights)

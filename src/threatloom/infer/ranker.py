@@ -29,4 +29,4 @@ class Ranker:
 
 
 def sigmoid(log_odds: Floats) -> Floats:
-    return (0.5 + 0.5 * np.tanh(log_odds / 2)).astype(np.float32)
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

@@ -7,10 +7,9 @@ from functools import cached_property, lru_cache
 from math import log
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from threatloom.graph.sql import EACH, listed
+from threatloom.graph.sql import EACH, listed, read_numbers
 from threatloom.infer.stated import Stated, read_stated
 from threatloom.infer.tokens import Ints, Lexicon
 
@@ -23,7 +22,6 @@ COMPARED = 600
 _REMEMBERED = 100_000
 
 _WORD = re.compile(r"\w\w+")
-_numbers = msgspec.json.Decoder(list[int]).decode
 
 
 class Similar(NamedTuple):
@@ -104,14 +102,14 @@ class SimilarFlaws:
         query = """SELECT json_group_array(rowid) FROM (
             SELECT rowid FROM record_text WHERE record_text MATCH ? ORDER BY rowid DESC LIMIT ?)"""
         most = POSTINGS * (3 if self._before else 1)
-        records = np.array(_numbers(self._db.execute(query, [f'"{word}"', most]).fetchone()[0]), np.int64)
+        records = np.array(read_numbers(self._db.execute(query, [f'"{word}"', most]).fetchone()[0]), np.int64)
         return records[self._visible[records]][:POSTINGS] if self._before else records
 
     @cached_property
     def _visible(self) -> np.ndarray:
         query = "SELECT json_group_array(id) FROM record WHERE retired IS NULL AND published > '' AND published < ?"
         visible = np.zeros(len(self._scores), bool)
-        visible[_numbers(self._db.execute(query, [self._before]).fetchone()[0])] = True
+        visible[read_numbers(self._db.execute(query, [self._before]).fetchone()[0])] = True
         return visible
 
     def _read(self, records: set[int]) -> None:

@@ -1,7 +1,6 @@
 """Filling the cache: after a sync for what is new or has changed, and on request for every flaw."""
 
 import sqlite3
-from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -10,11 +9,10 @@ from msgspec import Struct
 from threatloom.errors import InputError
 from threatloom.graph.status import edition
 from threatloom.infer.cache import Cache, inferred_counts
-from threatloom.infer.inferrer import inferring
+from threatloom.infer.inferrer import Progress, inferring
 
 RECENT_DAYS = 90
 
-Progress = Callable[[str, int, int | None], None]
 _CVES = """SELECT key FROM record CROSS JOIN node ON node.id = record.node
     WHERE published >= ? AND retired IS NULL AND feed IN ('nvd', 'cve')
     GROUP BY key ORDER BY min(published) DESC, key"""

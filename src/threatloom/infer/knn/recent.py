@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import count
 
-import msgspec
-
+from threatloom.graph.sql import read_numbers
 from threatloom.infer.knn.bitsets import bitset, members, tiers
 from threatloom.infer.knn.terms import match_query
 
@@ -17,8 +16,6 @@ COMMONPLACE = 10_000
 
 Feature = str
 """A term, which has only letters, or the id of a weakness or product."""
-
-_numbers = msgspec.json.Decoder(list[int]).decode
 
 
 class Recent:
@@ -33,8 +30,8 @@ class Recent:
             WHERE retired IS NULL AND published > '' AND published < ? GROUP BY published ORDER BY published DESC"""
         with closing(db.execute(query, [before])) as days:
             for day_records, day_nodes in days:
-                records += _numbers(day_records)
-                nodes += _numbers(day_nodes)
+                records += read_numbers(day_records)
+                nodes += read_numbers(day_nodes)
                 day_ends.append(len(nodes))
                 if len(nodes) >= RECORDS:
                     break
@@ -80,8 +77,8 @@ class Recent:
         if feature.isalpha():
             query = "SELECT json_group_array(rowid) FROM record_text WHERE record_text MATCH ? AND rowid >= ?"
             (found,) = self._db.execute(query, [match_query(feature), self._first_record]).fetchone()
-            return filter(None, map(self._record_places.get, _numbers(found)))
+            return filter(None, map(self._record_places.get, read_numbers(found)))
         query = """SELECT json_group_array(head) FROM node CROSS JOIN claim ON tail = node.id
                    WHERE key = ? AND relation IN ('affects', 'has_weakness') AND retired IS NULL"""
         (found,) = self._db.execute(query, [feature]).fetchone()
-        return filter(None, map(self._node_places.get, _numbers(found)))
+        return filter(None, map(self._node_places.get, read_numbers(found)))

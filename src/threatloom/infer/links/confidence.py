@@ -6,6 +6,7 @@ from msgspec import Struct
 from threatloom.infer.links.anchors import Anchor
 from threatloom.infer.links.fused import log_softmax
 from threatloom.infer.links.graph import Floats
+from threatloom.infer.ranker import sigmoid
 
 
 class Calibration(Struct):
@@ -34,7 +35,3 @@ def log_odds(scores: Floats) -> Floats:
     """Of each candidate against all the others."""
     logs = log_softmax(scores).clip(-30, -1e-4)
     return np.asarray(logs - np.log(-np.expm1(logs)))
-
-
-def sigmoid(values: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(values / 2))

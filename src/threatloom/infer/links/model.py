@@ -9,9 +9,9 @@ from msgspec import Struct
 from scipy.sparse import csr_array
 
 from threatloom.errors import ThreatloomError
+from threatloom.infer.archive import DAMAGE, read_archive, write_archive
 from threatloom.infer.links import MODEL_FILE
 from threatloom.infer.links.anchors import Evidence
-from threatloom.infer.links.archive import DAMAGE, read_archive, write_archive
 from threatloom.infer.links.confidence import Calibration
 from threatloom.infer.links.embedded import Embedded
 from threatloom.infer.links.fused import Fused

@@ -12,11 +12,12 @@ from msgspec import Struct
 from threatloom.graph.merges import usual_ids
 from threatloom.infer.links import twins
 from threatloom.infer.links.anchors import Anchor
-from threatloom.infer.links.confidence import chance_of_a_gap, sigmoid
+from threatloom.infer.links.confidence import chance_of_a_gap
 from threatloom.infer.links.graph import Node, best
 from threatloom.infer.links.model import Model, load_model
 from threatloom.infer.links.reasons import explain, explain_twin
 from threatloom.infer.links.stated import read_links, read_nodes
+from threatloom.infer.ranker import sigmoid
 from threatloom.ontology.schema import RELATIONS, Basis
 
 MIN_CONFIDENCE = 0.005

@@ -5,10 +5,11 @@ from sklearn.linear_model import LogisticRegression
 
 from threatloom.infer.links import twins
 from threatloom.infer.links.anchors import Evidence
-from threatloom.infer.links.confidence import Calibration, log_odds, sigmoid
+from threatloom.infer.links.confidence import Calibration, log_odds
 from threatloom.infer.links.embedded import Embedded
 from threatloom.infer.links.fused import Fused
 from threatloom.infer.links.graph import Floats, Ints, ends_of, row
+from threatloom.infer.ranker import sigmoid
 
 OFFERS = 5
 _TWIN_SAMPLE = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import torch
 
-from threatloom.infer.links.archive import DAMAGE, read_archive, write_archive
+from threatloom.infer.archive import DAMAGE, read_archive, write_archive
 from threatloom.infer.links.graph import LinkGraph
 from threatloom.infer.links.learn.recipe import Recipe
 from threatloom.infer.links.learn.tables import Tables

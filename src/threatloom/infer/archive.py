@@ -19,7 +19,7 @@ def write_archive(path: Path, header: object, arrays: Mapping[str, Any]) -> None
     aside = path.with_name(f"{path.name}.part")
     try:
         with aside.open("wb") as file:
-            np.savez(file, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
+            np.savez(file, about=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
             file.flush()
             os.fsync(file.fileno())
         aside.replace(path)
@@ -30,4 +30,4 @@ def write_archive(path: Path, header: object, arrays: Mapping[str, Any]) -> None
 def read_archive(path: Path) -> tuple[bytes, dict[str, NDArray[Any]]]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         arrays = {name: np.asarray(archive[name]) for name in archive.files}
-    return arrays.pop("header").tobytes(), arrays
+    return arrays.pop("about").tobytes(), arrays
