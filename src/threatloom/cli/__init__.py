@@ -7,15 +7,28 @@ from typing import NoReturn
 
 import click
 
-from threatloom.cli import assessing, exploring, inferring, merging, reading, syncing
+from threatloom.cli import (
+    anticipating,
+    assessing,
+    associating,
+    chaining,
+    exploring,
+    forecasting,
+    inferring,
+    merging,
+    reading,
+    syncing,
+)
 from threatloom.cli.options import BAD_INPUT, FAILURE, remember
 from threatloom.cli.terminal import reader_may_leave, warn
 from threatloom.errors import InputError, ThreatloomError
 from threatloom.release import __version__
 
+_PARTS = (syncing, exploring, assessing, inferring, merging, reading, forecasting, anticipating, associating, chaining)
+
 
 @click.group(
-    commands=[each for part in (syncing, exploring, assessing, inferring, merging, reading) for each in part.COMMANDS],
+    commands=[each for part in _PARTS for each in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--db", metavar="PATH", expose_value=False, callback=remember, help="The graph's file [THREATLOOM_DB].")

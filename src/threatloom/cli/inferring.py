@@ -54,22 +54,25 @@ def infer(ids: tuple[str, ...], path: str | None, top: int | None, method: str, 
 
 @click.command(short_help="Train a model on this graph.")
 @click.argument("model")
-@click.option("--method", metavar="NAME", help="For links: fused, transe, a4ckge, gat and more. For infer: llm.")
+@click.option("--method", metavar="NAME", help="One of that model's methods.")
 @click.option("--as-of", metavar="DATE", help="Learn only from what was published before this day.")
 @click.option("--without", metavar="FILE", help="Leave out the CVEs that this file names.")
+@click.option("--data", multiple=True, metavar="PATH", help="For read and next: labelled files or folders.")
+@click.option("--encoder", metavar="NAME", help="For read: a model's name on Hugging Face, or its folder.")
+@click.option("--epochs", type=click.IntRange(1), metavar="N", help="For read: passes over the data.")
 @common()
-def train(model: str, method: str | None, as_of: str | None, without: str | None, output: str) -> None:
-    """Train `infer` or `links` on this graph's stated facts. The result is kept beside the graph, and used for it.
+def train(model: str, method: str | None, output: str, **options: Any) -> None:
+    """Train infer, links, read, forecast or next. The result is kept beside the graph, and used for it.
 
     \b
       threatloom train infer
       threatloom train links --method rotate
+      threatloom train read --method sapcl --data labelled.jsonl
     """
     report = loom().train(
         model.lower(),
         method=method and method.lower(),
-        as_of=as_of,
-        without=without,
+        **options,
         progress=lambda text: click.echo(plain(text), err=True),
     )
     _emit_figures(output, f"Trained {model.lower()}", report)

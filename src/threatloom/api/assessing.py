@@ -1,0 +1,99 @@
+"""Assessments, and the decisions on their findings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from threatloom.api.base import Base, StrPath, each_of, path_of, paths_of
+
+if TYPE_CHECKING:
+    from threatloom.assess.report import Assessment
+    from threatloom.graph.user_store import Decision
+
+
+class Assessing(Base):
+    def assess(
+        self,
+        inventories: StrPath | Sequence[StrPath],
+        *,
+        assets: StrPath | None = None,
+        owner: str | None = None,
+        baseline: StrPath | None = None,
+        vex: StrPath | Sequence[StrPath] = (),
+        fail_on: str | Sequence[str] = (),
+        max_age_days: int = 30,
+    ) -> Assessment:
+        """What to fix first in these files and folders.
+
+        `assets` is a table of names, addresses, zones, values and owners. `baseline` is an earlier result as JSON.
+        `vex` names OpenVEX files that count for this call only. A scan older than `max_age_days` is stale.
+        """
+        from threatloom.assess.job import Job, run_job
+        from threatloom.infer.inferrer import inferring
+
+        job = Job(
+            paths_of(inventories),
+            path_of(assets),
+            owner,
+            path_of(baseline),
+            paths_of(vex),
+            each_of(fail_on),
+            max_age_days,
+        )
+        with self._reading() as db, inferring(db, self.db) as inferrer:
+            return run_job(db, inferrer, job, self._user().decisions())
+
+    def decide(
+        self,
+        vulnerability: str,
+        status: Literal["not_affected", "accepted"],
+        *,
+        asset: str,
+        reason: str,
+        author: str | None = None,
+        component: str = "",
+        justification: str | None = None,
+        expires: str | None = None,
+        force: bool = False,
+    ) -> Decision:
+        """Hold a finding back on the assets that `asset` names (* is a wildcard). An accepted risk must expire.
+
+        An id that the graph lacks is taken for a slip, unless `force` is set.
+        """
+        from threatloom.assess.deciding import new_decision
+        from threatloom.assess.knowledge import Knowledge
+        from threatloom.infer.inferrer import inferring
+
+        with self._reading() as db, inferring(db, self.db) as inferrer:
+            decision = new_decision(
+                Knowledge(db, inferrer),
+                vulnerability,
+                status,
+                asset,
+                component,
+                reason,
+                author,
+                justification,
+                expires,
+                force,
+            )
+        return self._user().record(decision)
+
+    def decisions(self, *, withdrawn: bool = False) -> list[Decision]:
+        return self._user().decisions(withdrawn=withdrawn)
+
+    def withdraw(self, decision: int) -> Decision:
+        return self._user().withdraw(decision)
+
+    def import_vex(self, path: StrPath) -> list[Decision]:
+        """Keep an OpenVEX file's "not affected" statements as decisions, and return those added or withdrawn."""
+        from threatloom.assess.openvex import read_openvex
+
+        return self._user().merge(*read_openvex(paths_of(path)))
+
+    def export_vex(self) -> dict[str, object]:
+        """The "not affected" decisions as an OpenVEX document. An accepted risk is never among them."""
+        from threatloom.export.openvex import openvex_document
+
+        return openvex_document(self.decisions())

@@ -1,0 +1,7 @@
+"""How flaws relate, in kind and in time."""
+
+from threatloom.api.base import Base
+
+
+class Associating(Base):
+    pass

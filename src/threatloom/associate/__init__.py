@@ -1,0 +1,1 @@
+"""Similar flaws, the paths that explain them, and trends."""

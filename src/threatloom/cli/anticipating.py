@@ -1,0 +1,5 @@
+"""The attacker's next step."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""How flaws relate, in kind and in time."""
+
+import click
+
+COMMANDS: list[click.Command] = []

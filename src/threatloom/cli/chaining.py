@@ -1,0 +1,5 @@
+"""Which flaws enable which."""
+
+import click
+
+COMMANDS: list[click.Command] = []

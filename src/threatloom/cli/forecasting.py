@@ -1,0 +1,5 @@
+"""Which flaws will be exploited."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""Exploitation within 30 days."""

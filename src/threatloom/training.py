@@ -1,0 +1,51 @@
+"""The `train` command: each model is fitted for one graph, and kept beside it."""
+
+import sqlite3
+from importlib import import_module
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from threatloom.errors import BusyError, InputError, ThreatloomError
+from threatloom.feeds.written_days import is_day_first, iso_day
+from threatloom.infer.model_file import models_folder
+from threatloom.infer.order import Order, Tell
+
+# For each model: the module with its `train(db, graph, order, progress)`, and the parts of an order that it takes.
+MODELS = {
+    "infer": ("threatloom.infer.train", "method as_of without"),
+    "links": ("threatloom.infer.links.train", "method as_of"),
+    "read": ("threatloom.extract.learn.train", "method data encoder epochs"),
+    "forecast": ("threatloom.forecast.train", "method as_of"),
+    "next": ("threatloom.anticipate.train", "method data"),
+}
+_TRAIN_EXTRA = ("gensim", "onnx", "optuna", "sklearn", "spacy", "torch", "transformers")
+
+
+def run_training(db: sqlite3.Connection, graph: Path, model: str, order: Order, progress: Tell) -> object:
+    if model not in MODELS:
+        raise InputError(f"there is no model {model!r}; choose from {', '.join(MODELS)}")
+    module, options = MODELS[model]
+    for option, value in order._asdict().items():
+        if value not in (None, ()) and option not in options.split():
+            raise InputError(f"training {model} takes no --{option.replace('_', '-')}")
+    if not db.execute("SELECT 1 FROM node").fetchone():
+        raise InputError("the graph is empty; run `threatloom sync` first")
+    try:
+        with FileLock(models_folder(graph) / f"training-{model}.lock", blocking=False):
+            return import_module(module).train(db, graph, order._replace(as_of=_day(order.as_of)), progress)
+    except Timeout as error:
+        raise BusyError(f"another process is training {model} for {graph}") from error
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        raise ThreatloomError(
+            f"training needs {error.name}; in Threatloom's folder, run: pip install '.[train]'"
+        ) from error
+
+
+def _day(written: str | None) -> str | None:
+    try:
+        return written and iso_day(written, day_first=is_day_first([written]))
+    except ValueError as error:
+        raise InputError(str(error)) from error
