@@ -53,6 +53,7 @@ class Exploring(Base):
             return search(db, text, filters, page, limit)
 
     def path(self, start: str, end: str, *, max_hops: int = 6, limit: int = 3) -> Connection:
+        """Up to `limit` paths, the most relevant first."""
         from threatloom.graph.paths import find_paths
 
         check_counts(max_hops=max_hops, limit=limit)

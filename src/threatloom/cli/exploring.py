@@ -1,12 +1,18 @@
 """`show`, `search` and `path`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
 from threatloom.cli.options import common, loom
 from threatloom.cli.output import emit
-from threatloom.cli.terminal import warn
+from threatloom.cli.terminal import dim, warn
+
+if TYPE_CHECKING:
+    from threatloom.graph.paths import Connection
 
 _ON_SCREEN, _OF_ONE_RELATION, _AS_DATA = 5, 30, 500
 
@@ -87,18 +93,26 @@ def search(text: tuple[str, ...], output: str, **filters: Any) -> None:
 @click.option("--limit", default=3, show_default=True, help="How many paths.")
 @common()
 def path(start: str, end: str, max_hops: int, limit: int, output: str) -> None:
-    """Show the shortest paths between two things, those through the fewest hubs first.
+    """Show the shortest paths between two things, and the detours round their hubs, the most relevant first.
 
     \b
       threatloom path CVE-2021-44228 T1499
     """
-    from threatloom.cli.node_screen import paths_screen
     from threatloom.graph.edges import Edge
 
     found = loom().path(start, end, max_hops=max_hops, limit=limit)
-    emit(output, found.paths, Edge, [edge for each in found.paths for edge in each.edges], lambda: paths_screen(found))
+    emit(output, found.paths, Edge, [edge for each in found.paths for edge in each.edges], lambda: _ranked_paths(found))
     for note in found.notes:
         warn(note, "note")
+
+
+def _ranked_paths(found: Connection) -> list[str]:
+    from threatloom.cli.node_screen import paths_screen
+
+    if len(found.paths) < 2:
+        return paths_screen(found)
+    screens = ((each.relevance, paths_screen(replace(found, paths=[each]))) for each in found.paths)
+    return [line for relevance, lines in screens for line in ("", dim(f"Relevance {relevance:.2g}"), *lines)][1:]
 
 
 COMMANDS = [show, search, path]

@@ -1,0 +1,1 @@
+"""When flaws are disclosed, exploited and fixed."""

@@ -1,0 +1,128 @@
+"""From a subject and a span of days to all that `trends` says of them."""
+
+import sqlite3
+from typing import NamedTuple
+
+import numpy as np
+
+from threatloom.associate.standing import standing_flaw
+from threatloom.associate.trends.chronicle import DISCLOSED, EXPLOITED, FIXED, Chronicle
+from threatloom.associate.trends.coverage import Coverage
+from threatloom.associate.trends.days import SCALES, Flags, Ints, numbered, written
+from threatloom.associate.trends.evolution import evolution
+from threatloom.associate.trends.motifs import life_cycles, sequels
+from threatloom.associate.trends.report import Burst, Trends
+from threatloom.associate.trends.ripple import ripple_of, widest_ripples
+from threatloom.associate.trends.series import analyse
+from threatloom.associate.trends.span import choose_days, typed_day
+from threatloom.errors import InputError
+from threatloom.graph.lookup import Node, names_of, resolve
+from threatloom.ontology.wording import counted
+
+SERIES = (DISCLOSED, EXPLOITED, FIXED)
+_SUBJECTS = ("vendor", "product", "package", "weakness")
+_EXAMPLES = 5
+_YEARLY_EPOCHS = 3 * 365
+
+
+class Question(NamedTuple):
+    since: str | None = None
+    until: str | None = None
+    scale: str = "month"
+    keep_thin: bool = False
+
+
+def find_trends(db: sqlite3.Connection, name: str | None, question: Question) -> Trends:
+    if question.scale not in SCALES:
+        raise InputError(f"the scale is one of {', '.join(SCALES)}, not {question.scale!r}")
+    question = question._replace(
+        since=typed_day(question.since, last=False), until=typed_day(question.until, last=True)
+    )
+    subject, notes = resolve(db, name) if name else (None, [])
+    if subject and subject.kind in ("vulnerability", "advisory"):
+        standing_flaw(db, subject)
+        result = _of_one_flaw(Chronicle(db), subject)
+    elif subject and subject.kind not in _SUBJECTS:
+        raise InputError(f"{subject.id} has no trends; name a vendor, product, package, weakness or flaw")
+    else:
+        chronicle = Chronicle(db)
+        result = trends_of(chronicle, Coverage(chronicle), subject, question)
+    result.notes[:0] = notes
+    return result
+
+
+def _of_one_flaw(chronicle: Chronicle, flaw: Node) -> Trends:
+    if not (ripple := ripple_of(chronicle, flaw)):
+        raise InputError(
+            f"one flaw has only a ripple, and that of {flaw.id} has no start: "
+            "no description of it names a product that it affects"
+        )
+    return Trends(flaw.id, flaw.kind, names_of(chronicle.db, [flaw.id]).get(flaw.id, ""), ripples=[ripple])
+
+
+def trends_of(chronicle: Chronicle, coverage: Coverage, subject: Node | None, question: Question) -> Trends:
+    flaws, ends, linked = _members(chronicle, subject)
+    dates = {event: days[flaws] for event, days in chronicle.dates.items()}
+    days, notes = choose_days(chronicle, subject, [dates[event] for event in SERIES], question.since, question.until)
+    title = names_of(chronicle.db, [subject.id]).get(subject.id, "") if subject else ""
+    result = Trends(subject.id if subject else None, subject.kind if subject else "all", title, notes=notes)
+    result.since, result.until, result.scale = written(days[0]), written(days[-1]), question.scale
+
+    thin = coverage.thin(days, linked)
+    sound = {event: ~thin & (first <= days) & (days <= last) for event, (first, last) in chronicle.spans.items()}
+    if question.keep_thin:
+        sound = {event: np.ones(len(days), bool) for event in sound}
+    inside = {event: (days[0] <= own) & (own <= days[-1]) for event, own in dates.items()}
+    for event in SERIES:
+        series = analyse(event, dates[event][inside[event]], days, sound[event], question.scale)
+        for burst in series.bursts:
+            _attribute(chronicle, burst, flaws, dates[event], subject)
+        if event == EXPLOITED and (undated := int(chronicle.backfilled[flaws].sum())):
+            series.notes.append(
+                f"Left out: {counted(undated, 'flaw')} dated only by CISA's catching up in 2021 and 2022."
+            )
+        result.series.append(series)
+
+    # Whatever else a flaw of the subject affects, here it counts as the subject's.
+    products = (
+        np.full(len(flaws), ends[0])
+        if subject and subject.kind in ("product", "package")
+        else chronicle.main_product[flaws]
+    )
+    counts: Flags = inside[DISCLOSED] & sound[DISCLOSED][(dates[DISCLOSED] - days[0]).clip(0, len(days) - 1)]
+    result.life_cycles = life_cycles({event: own[counts] for event, own in dates.items()})
+    result.sequels = sequels(dates, products, days, sound)
+    vendors = np.full(len(flaws), subject.key) if subject and subject.kind == "vendor" else chronicle.vendor[products]
+    epoch = "year" if len(days) >= _YEARLY_EPOCHS else "quarter"
+    result.evolution = evolution(chronicle, flaws[counts], dates[DISCLOSED][counts], vendors[counts], epoch)
+    components = set(chronicle.ids(ends).values()) if subject and subject.kind != "weakness" else None
+    result.ripples = widest_ripples(chronicle, flaws[inside[DISCLOSED]], components)
+    if not result.ripples and not any(series.fitted for series in result.series):
+        advice = " The graph lacks records of other days; --keep-thin counts them even so." * bool(thin.any())
+        raise InputError(
+            f"{result.subject or 'the graph'}, {result.since} to {result.until}. {result.series[0].notes[0]}{advice}"
+        )
+    if not coverage.checked and not question.keep_thin:
+        result.notes.append("Without EPSS, which lists every CVE, months that lack records may pass for quiet ones.")
+    return result
+
+
+def _members(chronicle: Chronicle, subject: Node | None) -> tuple[Ints, Ints, Ints | None]:
+    """The subject's flaws; its products or weakness; and all the flaws that have any such link."""
+    if not subject:
+        return chronicle.cves[~chronicle.retired[chronicle.cves]], np.zeros(0, np.int64), None
+    heads, tails = chronicle.weaknesses if subject.kind == "weakness" else chronicle.products
+    own = (chronicle.vendor[tails] if subject.kind == "vendor" else tails) == subject.key
+    return chronicle.flaws_of(np.unique(heads[own]).tolist()), np.unique(tails[own]), heads
+
+
+def _attribute(chronicle: Chronicle, burst: Burst, flaws: Ints, dates: Ints, subject: Node | None) -> None:
+    first, last = numbered([burst.start, burst.end])
+    own = flaws[(first <= dates) & (dates <= last)]
+    burst.flaws = sorted(chronicle.ids(own).values())[:_EXAMPLES]
+    products = chronicle.main_product[own]
+    for owners in (products, chronicle.vendor[products]):
+        top = int(np.bincount(owners).argmax())
+        if top and (owners == top).mean() >= 0.5:
+            burst.mostly = None if subject and top == subject.key else chronicle.ids([top])[top]
+            return
