@@ -116,7 +116,7 @@ def test_the_parts_add_up_at_every_scale(graph, scale):
 def test_exploitation_and_fixes_have_their_own_dates(graph):
     found = graph.trends()
     _, exploited, fixed = found.series
-    assert exploited.fitted and "1 flaw dated only by CISA's catching up" in exploited.notes[-1]
+    assert exploited.fitted and "1 flaw that CISA listed while catching up" in exploited.notes[-1]
     assert (fixed.total, fixed.fitted, fixed.growth) == (1, False, None) and "Too little history" in fixed.notes[0]
     assert (found.life_cycles[0].events, found.life_cycles[0].median_days) == ([["disclosed"], ["exploited"]], 9)
 

@@ -53,7 +53,8 @@ class Chronicle:
         self.dates = {
             DISCLOSED: np.where(self.recorded < NEVER, self.recorded, self._earliest(self.usual, self.recorded))
         }
-        self.backfilled: Flags = np.zeros(self.size, bool)
+        self.backfill = np.full(self.size, NEVER)
+        """The days on which CISA listed old flaws that have no other date of exploitation."""
         dated = self.cves if (self.recorded[self.cves] < NEVER).any() else self.products[0]
         self.spans = {DISCLOSED: _span(self.dates[DISCLOSED][dated])}
         """For each event, the first day of the graph's evidence and the last on which it is dense."""
@@ -149,9 +150,9 @@ class Chronicle:
             firsts = {feed: self._earliest(*each) for feed, each in pairs.items()}
             days = self.dates[event] = np.min([np.full(self.size, NEVER), *firsts.values()], axis=0)
             if event == EXPLOITED and "kev" in firsts:
-                late = days > self.dates[DISCLOSED] + _FRESH_DAYS
-                self.backfilled = (days == firsts["kev"]) & (days <= _BACKFILL_END) & late
-                days[self.backfilled] = NEVER
+                old = abs(days - self.dates[DISCLOSED]) > _FRESH_DAYS
+                caught_up = (days == firsts["kev"]) & (days <= _BACKFILL_END) & old
+                self.backfill[caught_up], days[caught_up] = days[caught_up], NEVER
             known = days < NEVER
             main = [feed for feed, own in firsts.items() if (own == days)[known].sum() >= MAIN_FEED * known.sum()]
             first, last = _span(days)

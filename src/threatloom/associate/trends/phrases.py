@@ -8,7 +8,7 @@ def title_of(trends: Trends) -> str:
 
 
 def growth_text(growth: Growth) -> str:
-    interval = f"{growth.low:+.0%} to {growth.high:+.0%}"
+    interval = f"{growth.low:+z.0%} to {growth.high:+z.0%}"
     if growth.direction == "unclear":
         return f"no clear trend ({interval} a year)"
     return f"{growth.direction}, {growth.yearly:+.0%} a year ({interval})"

@@ -41,9 +41,10 @@ def widest_ripples(chronicle: Chronicle, flaws: Ints, components: set[str] | Non
 def ripple_of(chronicle: Chronicle, flaw: Node) -> Ripple | None:
     """None unless the flaw's description names one of the products that it affects."""
     db = chronicle.db
-    carriers = list(_carriers(db, flaw))
-    stated = read_stated(db, [flaw.key]).get(flaw.key)
-    if not stated or not (component := _component(stated.text, {each[0] for each in carriers if each[2] == flaw.id})):
+    if not (stated := read_stated(db, [flaw.key]).get(flaw.key)):
+        return None
+    carriers = list(_carriers(db, flaw, stated.published))
+    if not (component := _component(stated.text, {each[0] for each in carriers if each[2] == flaw.id})):
         return None
     usual = usual_ids(db, {component, *(product for product, *_ in carriers)})
     component = usual.get(component, component)
@@ -59,12 +60,14 @@ def ripple_of(chronicle: Chronicle, flaw: Node) -> Ripple | None:
     return Ripple(flaw.id, component, days[0], days[1], days[2], sum(len(wave.products) for wave in waves), waves)
 
 
-def _carriers(db: sqlite3.Connection, flaw: Node) -> Iterator[_Carrier]:
+def _carriers(db: sqlite3.Connection, flaw: Node, published: str) -> Iterator[_Carrier]:
     """NVD adds products to a record without saying when, so only advisories and later flaws date them."""
     query = "SELECT head FROM claim WHERE tail = ? AND relation = 'describes' AND retired IS NULL"
     advisories = [head for (head,) in db.execute(query, [flaw.key])]
     others = read_stated(db, keys_of(db, naming(db, flaw.id)))
-    later = {key: each for key, each in others.items() if not _SETS_APART.search(each.text)}
+    later = {
+        key: each for key, each in others.items() if each.published >= published and not _SETS_APART.search(each.text)
+    }
     heads = {*(each.key for each in same_nodes(db, flaw)), *advisories, *later}
     for product, head, teller, day in db.execute(
         f"""SELECT product.key, head, teller.key, published FROM claim

@@ -21,6 +21,10 @@ from threatloom.ontology.wording import counted
 
 SERIES = (DISCLOSED, EXPLOITED, FIXED)
 _SUBJECTS = ("vendor", "product", "package", "weakness")
+_MEANINGS = {
+    EXPLOITED: "These are the days of first reports, which may come long after the attacks.",
+    FIXED: "Only OSV and CSAF advisories date a fix, so many flaws may be missing here.",
+}
 _EXAMPLES = 5
 _YEARLY_EPOCHS = 3 * 365
 
@@ -72,39 +76,45 @@ def trends_of(chronicle: Chronicle, coverage: Coverage, subject: Node | None, qu
     sound = {event: ~thin & (first <= days) & (days <= last) for event, (first, last) in chronicle.spans.items()}
     if question.keep_thin:
         sound = {event: np.ones(len(days), bool) for event in sound}
-    inside = {event: (days[0] <= own) & (own <= days[-1]) for event, own in dates.items()}
     for event in SERIES:
-        series = analyse(event, dates[event][inside[event]], days, sound[event], question.scale)
+        series = analyse(event, dates[event][_within(dates[event], days)], days, sound[event], question.scale)
         for burst in series.bursts:
             _attribute(chronicle, burst, flaws, dates[event], subject)
-        if event == EXPLOITED and (undated := int(chronicle.backfilled[flaws].sum())):
-            series.notes.append(
-                f"Left out: {counted(undated, 'flaw')} dated only by CISA's catching up in 2021 and 2022."
-            )
+        series.notes += [_MEANINGS[event]] if series.fitted and event in _MEANINGS else []
+        if event == EXPLOITED and (undated := int(_within(chronicle.backfill[flaws], days).sum())):
+            series.notes.append(f"Left out: {counted(undated, 'flaw')} that CISA listed while catching up.")
         result.series.append(series)
 
-    # Whatever else a flaw of the subject affects, here it counts as the subject's.
-    products = (
-        np.full(len(flaws), ends[0])
-        if subject and subject.kind in ("product", "package")
-        else chronicle.main_product[flaws]
-    )
-    counts: Flags = inside[DISCLOSED] & sound[DISCLOSED][(dates[DISCLOSED] - days[0]).clip(0, len(days) - 1)]
-    result.life_cycles = life_cycles({event: own[counts] for event, own in dates.items()})
+    products, vendors = _owners(chronicle, subject, flaws)
+    usable = np.isin(dates[DISCLOSED], days[sound[DISCLOSED]])
+    result.life_cycles = life_cycles({event: own[usable] for event, own in dates.items()})
     result.sequels = sequels(dates, products, days, sound)
-    vendors = np.full(len(flaws), subject.key) if subject and subject.kind == "vendor" else chronicle.vendor[products]
     epoch = "year" if len(days) >= _YEARLY_EPOCHS else "quarter"
-    result.evolution = evolution(chronicle, flaws[counts], dates[DISCLOSED][counts], vendors[counts], epoch)
+    result.evolution = evolution(chronicle, flaws[usable], dates[DISCLOSED][usable], vendors[usable], epoch)
     components = set(chronicle.ids(ends).values()) if subject and subject.kind != "weakness" else None
-    result.ripples = widest_ripples(chronicle, flaws[inside[DISCLOSED]], components)
-    if not result.ripples and not any(series.fitted for series in result.series):
-        advice = " The graph lacks records of other days; --keep-thin counts them even so." * bool(thin.any())
-        raise InputError(
-            f"{result.subject or 'the graph'}, {result.since} to {result.until}. {result.series[0].notes[0]}{advice}"
-        )
+    result.ripples = widest_ripples(chronicle, flaws[_within(dates[DISCLOSED], days)], components)
+
+    if not any(series.fitted for series in result.series):
+        advice = ["The graph lacks records of other days; --keep-thin counts them even so."]
+        advice *= bool(thin.any()) and not question.keep_thin
+        if not result.ripples:
+            asked = f"{result.subject or 'all CVEs'}, {result.since} to {result.until}."
+            raise InputError(" ".join([asked, result.series[0].notes[0], *advice]))
+        result.notes += advice
     if not coverage.checked and not question.keep_thin:
         result.notes.append("Without EPSS, which lists every CVE, months that lack records may pass for quiet ones.")
     return result
+
+
+def _within(dates: Ints, days: Ints) -> Flags:
+    return np.asarray((days[0] <= dates) & (dates <= days[-1]))
+
+
+def _owners(chronicle: Chronicle, subject: Node | None, flaws: Ints) -> tuple[Ints, Ints]:
+    """Each flaw's product and vendor. Whatever else a flaw of the subject affects, here it is the subject's."""
+    kind, own = (subject.kind, np.full(len(flaws), subject.key)) if subject else ("all", flaws)
+    products = own if kind in ("product", "package") else chronicle.main_product[flaws]
+    return products, own if kind == "vendor" else chronicle.vendor[products]
 
 
 def _members(chronicle: Chronicle, subject: Node | None) -> tuple[Ints, Ints, Ints | None]:
