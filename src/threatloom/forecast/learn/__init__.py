@@ -1,0 +1,1 @@
+"""Fitting a forecaster. Only `gat` needs PyTorch."""
