@@ -56,7 +56,8 @@ def test_every_part_can_be_listed(estate, cli, loom, saved):
         status, table, _ = cli("assess", estate, "--baseline", baseline, "--list", part)
         text = cli("assess", estate, "--baseline", baseline, "--list", part, "--format", "csv")[1]
         header, *rows = csv.reader(io.StringIO(text))
-        assert (status, table == "None.\n", not rows) == (0, part == "cleared", part == "cleared")
+        empty = part in ("cleared", "chains", "cut")
+        assert (status, table == "None.\n", not rows) == (0, part == "cleared", empty)
         assert all(len(row) == len(header) for row in rows)
 
 

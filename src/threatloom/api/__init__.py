@@ -38,4 +38,4 @@ class Threatloom(
         with TemporaryDirectory(prefix="threatloom-demo-") as folder:
             loom = cls(Path(folder) / "demo.db")
             loom.sync(EXAMPLE / "feeds")
-            return loom.assess(EXAMPLE / "inventory.csv")
+            return loom.assess(EXAMPLE / "network.yaml")

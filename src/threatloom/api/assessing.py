@@ -23,11 +23,17 @@ class Assessing(Base):
         vex: StrPath | Sequence[StrPath] = (),
         fail_on: str | Sequence[str] = (),
         max_age_days: int = 30,
+        start: str | Sequence[str] = (),
+        assume_fixed: str | Sequence[str] = (),
+        max_steps: int | None = None,
     ) -> Assessment:
         """What to fix first in these files and folders.
 
         `assets` is a table of names, addresses, zones, values and owners. `baseline` is an earlier result as JSON.
         `vex` names OpenVEX files that count for this call only. A scan older than `max_age_days` is stale.
+
+        One of the files may be a network. `start` assumes a breach of these assets or zones. `assume_fixed` takes
+        flaws, components or assets as fixed, and no chain of more than `max_steps` is listed.
         """
         from threatloom.assess.job import Job, run_job
         from threatloom.infer.inferrer import inferring
@@ -40,9 +46,12 @@ class Assessing(Base):
             paths_of(vex),
             each_of(fail_on),
             max_age_days,
+            each_of(start),
+            each_of(assume_fixed),
+            max_steps,
         )
         with self._reading() as db, inferring(db, self.db) as inferrer:
-            return run_job(db, inferrer, job, self._user().decisions())
+            return run_job(db, inferrer, self.db, job, self._user().decisions())
 
     def decide(
         self,

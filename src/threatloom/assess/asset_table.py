@@ -55,7 +55,8 @@ class _Table:
         if member.image:
             image = parse_image(member.image)
             wider = (image, image._replace(digest=""), image._replace(tag="", digest=""))
-            return [self._images[each] for each in wider if each in self._images]
+            named = [self._rows[name]] if (name := member.name.casefold()) in self._rows else []  # by a network
+            return named + [self._images[each] for each in wider if each in self._images]
         names = sorted(_names(member)) or [member.name.casefold()]
         if exact := [self._rows[name] for name in names if name in self._rows]:
             return exact

@@ -30,7 +30,8 @@ def of_feeds(feeds: list[Feed], parts_used: Collection[str]) -> Iterator[Uncheck
 def of_member(member: Member, max_age_days: int) -> Iterator[Unchecked]:
     name = member.name
     if not member.sightings:
-        yield Unchecked(name, None, None, "never-scanned", "it is in the table of assets, but in no inventory")
+        listing = "table of assets" if member.listed else "network"
+        yield Unchecked(name, None, None, "never-scanned", f"it is in the {listing}, but in no inventory")
         return
     for sighting in member.sightings:
         scanned = sighting.asset.scanned

@@ -27,7 +27,7 @@ def read_estate(
     warnings += _drop_earlier_scans(members)
     if rows is not None:
         members = apply_table(members, rows)
-    _make_names_unique(members)
+    make_names_unique(members)
     for member in members:
         if len(versions := {sighting.asset.version for sighting in member.sightings} - {""}) > 1:
             warnings.append(f"{member.name}: versions {some(sorted(versions))} are assessed together, as one asset")
@@ -109,7 +109,7 @@ def _listed(sighting: Sighting) -> set[str]:
     return {"" if component.role == "os" else component.name.casefold() for component in sighting.asset.components}
 
 
-def _make_names_unique(members: list[Member]) -> None:
+def make_names_unique(members: list[Member]) -> None:
     """Namesakes are told apart by what will be the same next month, so not by a file's whole path."""
     by_name = defaultdict(list)
     for member in members:

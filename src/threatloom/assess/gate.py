@@ -7,8 +7,8 @@ from threatloom.errors import InputError
 from threatloom.ontology.wording import counted
 
 _SEVERITIES = ("none", "low", "medium", "high", "critical")
-CONDITIONS = ("exploited", "critical", "high", "medium", "low", "affected", "possible", "new", "unchecked")
-_SYNONYMS = {"kev": "exploited", "any": "possible"}
+CONDITIONS = ("exploited", "critical", "high", "medium", "low", "affected", "possible", "new", "unchecked", "chain")
+_SYNONYMS = {"kev": "exploited", "any": "possible", "chains": "chain"}
 
 
 def parse_conditions(given: Iterable[str]) -> list[str]:
@@ -25,6 +25,8 @@ def tripped(result: Assessment, conditions: list[str]) -> list[str]:
     for condition in conditions:
         if condition == "unchecked":
             count, noun = len(result.unchecked), "gap"
+        elif condition == "chain":
+            count, noun = _reached(result)
         else:
             count, noun = sum(map(_test(condition), result.findings)), "finding"
         if count:
@@ -34,6 +36,13 @@ def tripped(result: Assessment, conditions: list[str]) -> list[str]:
     if conditions and not reasons and result.blind:
         reasons.append("nothing could be checked")
     return reasons
+
+
+def _reached(result: Assessment) -> tuple[int, str]:
+    """Targets count even where the routes to them are too long to be listed."""
+    if result.network and result.network.traced:
+        return sum(target.reached for target in result.network.targets), "reachable target"
+    return len(result.chains), "chain"
 
 
 def _lacks(result: Assessment, name: str) -> bool:

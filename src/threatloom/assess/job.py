@@ -2,21 +2,26 @@
 
 import gc
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from threatloom.assess import gate
 from threatloom.assess.baseline import read_baseline
+from threatloom.assess.chains.assumed import AssumedFixed
+from threatloom.assess.chains.site import read_site
+from threatloom.assess.chains.trace import Question, trace
 from threatloom.assess.changes import Comparison
 from threatloom.assess.decisions import Rulings
-from threatloom.assess.estate import read_estate
 from threatloom.assess.inventories import read_assets_table
 from threatloom.assess.knowledge import Knowledge
+from threatloom.assess.labels import product_name
 from threatloom.assess.member import Member
 from threatloom.assess.openvex import read_openvex
-from threatloom.assess.report import Assessment, Unchecked
+from threatloom.assess.report import Assessment, Step, Unchecked
 from threatloom.assess.run import Assessor
 from threatloom.errors import InputError
 from threatloom.graph.status import last_sync
@@ -33,9 +38,12 @@ class Job(NamedTuple):
     vex: list[Path]
     fail_on: list[str]
     max_age_days: int
+    starts: list[str]
+    assume_fixed: list[str]
+    max_steps: int | None
 
 
-def run_job(db: sqlite3.Connection, inferrer: Inferrer, job: Job, decisions: list[Decision]) -> Assessment:
+def run_job(db: sqlite3.Connection, inferrer: Inferrer, graph: Path, job: Job, decisions: list[Decision]) -> Assessment:
     if not job.inventories:
         raise InputError("name at least one inventory")
     conditions = gate.parse_conditions(job.fail_on)
@@ -43,18 +51,33 @@ def run_job(db: sqlite3.Connection, inferrer: Inferrer, job: Job, decisions: lis
         raise InputError("failing on new findings needs a baseline")
     if job.max_age_days < 0:
         raise InputError(f"the age at which a scan is stale cannot be {job.max_age_days} days")
+    if job.max_steps is not None and job.max_steps < 1:
+        raise InputError(f"a chain cannot be limited to {job.max_steps} steps")
     warnings: list[str] = []
     with _without_collection():
         decisions = _with_vex(decisions, job.vex)
         rows = read_assets_table(job.assets) if job.assets else None
-        estate = read_estate(job.inventories, rows, filter(None, (job.assets, job.baseline, *job.vex)), warnings)
+        ignore = list(filter(None, (job.assets, job.baseline, *job.vex)))
+        estate, topology, configs = read_site(job.inventories, rows, ignore, job.starts, warnings)
         members = _owned_by(estate, job.owner) if job.owner else estate
         comparison = Comparison(read_baseline(job.baseline), estate) if job.baseline else None
         knowledge = Knowledge(db, inferrer)
         rulings = Rulings(decisions, estate, knowledge)
-        assessor = Assessor(knowledge, rulings, job.max_age_days)
+        assumed = AssumedFixed(job.assume_fixed, estate)
+        assessor = Assessor(knowledge, rulings, job.max_age_days, assumed)
         result = assessor.assess(members)
         result.warnings += [*warnings, *rulings.idle(members)]
+        question = Question(topology, configs, assumed.texts, job.max_steps)
+        everyone, whole = assessor, result
+        if topology and job.owner:  # a route does not stop at another owner's asset
+            everyone = Assessor(knowledge, rulings, job.max_age_days, assumed)
+            whole = everyone.assess(estate)
+        assumed.check(everyone.examined)
+        cut = trace(whole, everyone, estate if topology else members, question, inferrer, graph)
+        result.chains, result.cut = whole.chains, whole.cut
+        result.network, result.surface = whole.network, whole.surface
+        _put_first(result, [step for step in cut if step.asset in assessor.examined])
+        result.warnings += topology.warnings if topology else ()
         if not last_sync(db)[1]:
             reason = "a sync is running or was stopped, so the graph may be incomplete"
             result.unchecked.insert(0, Unchecked(None, None, None, "feed", reason))
@@ -62,6 +85,27 @@ def run_job(db: sqlite3.Connection, inferrer: Inferrer, job: Job, decisions: lis
             result.changes = comparison.compare(result, assessor.examined, job.owner)
     result.failed = gate.tripped(result, conditions)
     return result
+
+
+def _put_first(result: Assessment, cut: list[Step]) -> None:
+    """Lead the plan with the steps that cut routes, in place of its own for the same flaws."""
+    if not cut:
+        return
+    cleared = defaultdict(set)
+    places: dict[tuple[str, str], int] = {}
+    for step in cut:
+        cleared[step.asset, step.component, step.version].update(step.vulnerabilities)
+        places.setdefault((step.asset, product_name(step.component, step.version)), step.cut or 0)
+    result.plan = cut + [
+        step
+        for step in result.plan
+        if not (
+            (own := cleared.get((step.asset, step.component, step.version))) and own.issuperset(step.vulnerabilities)
+        )
+    ]
+    result.actions.sort(
+        key=lambda action: min(places.get(each, len(cut) + 1) for each in product(action.assets, action.components))
+    )
 
 
 def _with_vex(stored: list[Decision], paths: list[Path]) -> list[Decision]:

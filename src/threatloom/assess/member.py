@@ -23,7 +23,9 @@ class Sighting(Struct):
 
     @property
     def is_host(self) -> bool:
-        return bool(self.asset.hostnames or self.asset.addresses) or (self.format == "table" and self.asset.named)
+        return bool(self.asset.hostnames or self.asset.addresses) or (
+            self.format in ("table", "network") and self.asset.named
+        )
 
     @property
     def names(self) -> set[str]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from threatloom.assess.chains.results import Chain, Cut, Network, Surface
 from threatloom.graph.status import Feed
 
 Verdict = Literal["affected", "possible"]
@@ -87,6 +88,9 @@ class Step(Struct, gc=False):
     """For `possible` findings: what there is to confirm."""
     brings: tuple[str, ...] = ()
     """Exploited flaws that `fixed_in` has and the installed version has not."""
+    cut: int | None = None
+    """Its place in the assessment's `cut`, from 1, if it is there."""
+    risk_left: float | None = None
 
 
 class Action(Struct):
@@ -235,7 +239,11 @@ class Assessment(Struct, kw_only=True):
     failed: list[str] = []
     """Which of the `fail_on` conditions tripped."""
     changes: Changes | None = None
-    chains: list[object] = []
+    chains: list[Chain] = []
+    cut: list[Cut] = []
+    """The cheapest changes that leave no route to a target, choke points first."""
+    network: Network | None = None
+    surface: list[Surface] = []
     decided: list[Decided] = []
     cleared: list[Cleared] = []
     findings: list[Finding] = []

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from threatloom.assess import blind_spots
 from threatloom.assess.advice import Advice, advise, finding_of
+from threatloom.assess.chains.assumed import AssumedFixed
 from threatloom.assess.decisions import Rulings
 from threatloom.assess.examine import Examination
 from threatloom.assess.fleet import Task, group_tasks, step_urgency
@@ -32,18 +33,20 @@ MAX_FINDINGS_BY_NAME = 100_000
 """Past this, matches on a system's name alone are findings only if exploited. `systems` always has them all."""
 MAX_CLEARED = 100_000
 """Past this, what is cleared on many like assets is listed for one of them."""
+ASSUMED = "it is only assumed to be fixed, by --assume-fixed"
 
 
 class Assessor:
-    def __init__(self, knowledge: Knowledge, rulings: Rulings, max_age_days: int) -> None:
+    def __init__(self, knowledge: Knowledge, rulings: Rulings, max_age_days: int, assumed: AssumedFixed) -> None:
         self._knowledge = knowledge
         self._rulings = rulings
+        self._assumed = assumed
         self._max_age_days = max_age_days
         self._holdings = Holdings(knowledge)
         self._result = Assessment(generated=now()[:19] + "Z", feeds=knowledge.feeds)
         self._today = self._result.generated[:10]
-        self._advise = cache(lambda found, value, held: advise(found, value, held, knowledge, self._today))
-        self._advised: dict[tuple[Examination, Advice], list[Member]] = defaultdict(list)
+        self.advise = cache(lambda found, value, held: advise(found, value, held, knowledge, self._today))
+        self.advised: dict[tuple[Examination, Advice], list[Member]] = defaultdict(list)
         self._clearing: dict[Examination, list[Member]] = defaultdict(list)
         self._reopened: dict[tuple[str, str, str], str] = {}
         self.examined: dict[str, list[Examination]] = {}
@@ -77,8 +80,8 @@ class Assessor:
             if found.cleared:
                 self._clearing[found].append(member)
             if found.matches:
-                advice = self._advise(found, member.value, self._held(member, found))
-                self._advised[found, advice].append(member)
+                advice = self.advise(found, member.value, self._held(member, found))
+                self.advised[found, advice].append(member)
                 affected += advice.affected
                 possible += len(advice.findings) + len(advice.by_name) - advice.affected
         result.assets.append(
@@ -109,8 +112,14 @@ class Assessor:
         )
 
     def _held(self, member: Member, found: Examination) -> frozenset[str]:
-        held = set()
+        held = set(assumed := self._assumed.flaws(member, found))
+        if assumed:
+            self._result.cleared += [
+                Cleared(member.name, found.name, found.version, f, ASSUMED) for f in sorted(assumed)
+            ]
         for match, decision, reopened in self._rulings.about(member, found):
+            if match.flaw in assumed:
+                continue
             if reopened:
                 self._reopened[member.name, found.name, match.flaw] = reopened
                 continue
@@ -124,12 +133,12 @@ class Assessor:
 
     def _list_findings(self) -> None:
         result = self._result
-        by_name = sum(len(advice.by_name) * len(members) for (_, advice), members in self._advised.items())
+        by_name = sum(len(advice.by_name) * len(members) for (_, advice), members in self.advised.items())
         if cut := by_name > MAX_FINDINGS_BY_NAME:
             result.omitted.append(
                 f"{by_name:,} flaws match only a system's name. `findings` has the exploited ones, and `systems` all"
             )
-        for (_, advice), (first, *others) in self._advised.items():
+        for (_, advice), (first, *others) in self.advised.items():
             for finding in (*advice.findings, *(f for f in advice.by_name if f.exploited or not cut)):
                 finding.asset, finding.owner = first.name, first.owner or None
                 result.findings.append(finding)
@@ -145,7 +154,7 @@ class Assessor:
         total = sum(len(found.cleared) * len(members) for found, members in self._clearing.items())
         if cut := total > MAX_CLEARED:
             self._result.omitted.append(f"{total:,} matches are cleared. `cleared` has one asset for each version")
-        self._result.cleared = [
+        self._result.cleared += [
             Cleared(member.name, found.name, found.version, flaw, reason)
             for found, members in self._clearing.items()
             for member in (members[:1] if cut else members)
@@ -153,12 +162,12 @@ class Assessor:
         ]
 
     def _tasks(self, steps: Callable[[Advice], list[Step]]) -> list[Task]:
-        tasks = (Task(step, found, ms) for (found, advice), ms in self._advised.items() for step in steps(advice))
+        tasks = (Task(step, found, ms) for (found, advice), ms in self.advised.items() for step in steps(advice))
         return sorted(tasks, key=lambda task: step_urgency(task.step))
 
     def _systems(self) -> list[System]:
         groups: dict[tuple[object, ...], System] = {}
-        for (_, advice), members in self._advised.items():
+        for (_, advice), members in self.advised.items():
             if findings := sorted(advice.by_name, key=urgency):
                 first, flaws = findings[0], [finding.vulnerability for finding in findings]
                 reason = first.why_matched.rpartition("; but ")[2]

@@ -9,17 +9,21 @@ import click
 
 from threatloom.api import Threatloom
 from threatloom.cli.options import TRIPPED, common, loom
-from threatloom.cli.output import emit, write_json
+from threatloom.cli.output import emit, write_json, write_text
 from threatloom.cli.terminal import size, warn, write_lines
 from threatloom.errors import InputError
-from threatloom.ontology.wording import counted
+from threatloom.ontology.wording import counted, some
 
 if TYPE_CHECKING:
     from threatloom.assess.report import Assessment
     from threatloom.graph.user_store import Decision
 
 _WARNING_LINES = 2
-LISTS = ("plan", "findings", "confirm", "no-fix", "systems", "unchecked", "assets", "cleared", "decided", "changes")
+_OF_CHAINS = ("chains", "cut", "surface")
+LISTS = (
+    *("plan", "findings", "confirm", "no-fix", "systems", "unchecked", "assets", "cleared", "decided", "changes"),
+    *_OF_CHAINS,
+)
 
 
 @click.command(short_help="Say what to fix first, and why.")
@@ -42,11 +46,18 @@ LISTS = ("plan", "findings", "confirm", "no-fix", "systems", "unchecked", "asset
     "--fail-on",
     multiple=True,
     metavar="CONDITION",
-    help="Exit with 1 on any of: exploited, critical, high, medium, low, affected, possible, new, unchecked.",
+    help="Exit with 1 on any of: exploited, critical, high, medium, low, affected, possible, new, unchecked, chain.",
 )
-@common("sarif")
+@click.option("--from", "start", multiple=True, metavar="ASSET", help="Assume a breach of this asset or zone.")
+@click.option(
+    "--assume-fixed", multiple=True, metavar="WHAT", help="What if a CVE, component, asset or ASSET:CVE were fixed."
+)
+@click.option("--max-steps", type=int, metavar="N", help="List no longer chain [no limit].")
+@common("sarif", "html")
 def assess(inventories: tuple[str, ...], part: str | None, output: str, **options: Any) -> int:
     """Say what to fix first in SBOMs, scanners' reports and tables of software, and why.
+
+    With a network file, also trace the routes to its targets, and find the fewest fixes that cut them.
 
     \b
       threatloom assess sbom.json
@@ -55,6 +66,8 @@ def assess(inventories: tuple[str, ...], part: str | None, output: str, **option
       threatloom assess scans/ --list plan --format csv > tickets.csv
       threatloom assess scans/ --baseline last-month.json --list changes
       threatloom assess sbom.json --fail-on exploited,critical --format sarif
+      threatloom assess network.yaml --format html > report.html
+      threatloom assess network.yaml --from laptop --list chains
     """
     from threatloom.cli.assessment_lists import listing
     from threatloom.cli.assessment_screen import first_screen
@@ -63,12 +76,16 @@ def assess(inventories: tuple[str, ...], part: str | None, output: str, **option
         raise InputError("listing changes needs --baseline")
     if part and output == "sarif":
         raise InputError("SARIF always holds the findings; leave out --list")
+    if part and output == "html":
+        raise InputError("the HTML report always holds every part; leave out --list")
     result = loom().assess(inventories, **options)
     on_screen = output == "table" and not part
     if output == "sarif":
         from threatloom.export.sarif import sarif_log
 
         write_json(sarif_log(result))
+    elif output == "html":
+        _write_html(result)
     elif on_screen:
         # Warnings go first, so that many of them cannot push the plan out of view.
         for warning in result.warnings:
@@ -79,7 +96,7 @@ def assess(inventories: tuple[str, ...], part: str | None, output: str, **option
         write_json(result)
     else:
         emit(output, result, *listing(result, part or "findings"))
-    for warning in () if on_screen else _caveats(result, part):
+    for warning in () if on_screen else _caveats(result, part, output):
         warn(warning)
     if result.failed:
         warn(f"--fail-on tripped ({'; '.join(result.failed)})", "error")
@@ -87,19 +104,22 @@ def assess(inventories: tuple[str, ...], part: str | None, output: str, **option
 
 
 @click.command(short_help="Run the whole job on a bundled example.")
-@common()
+@common("html")
 def demo(output: str) -> None:
     """Run the whole job on a bundled example. It needs no network, and leaves your own graph alone.
 
     \b
       threatloom demo
+      threatloom demo --format html > report.html
     """
     from threatloom.cli.assessment_lists import listing
     from threatloom.cli.assessment_screen import demo_screen
 
     result = Threatloom.demo()
+    if output == "html":
+        return _write_html(result)
     shape, rows, _ = listing(result, "findings")
-    emit(output, result, shape, rows, lambda: demo_screen(result))
+    return emit(output, result, shape, rows, lambda: demo_screen(result))
 
 
 @click.command(short_help="Mark a finding as not affected, or accept its risk.")
@@ -156,13 +176,26 @@ def decisions(vex: str | None, withdraw: int | None, withdrawn: bool, output: st
 COMMANDS = [assess, demo, decide, decisions]
 
 
-def _caveats(result: Assessment, part: str | None) -> Iterator[str]:
+def _write_html(result: Assessment) -> None:
+    from threatloom.export.html import html_report
+
+    write_text(html_report(result))
+
+
+def _caveats(result: Assessment, part: str | None, output: str) -> Iterator[str]:
     """What the first screen would say, for the outputs in which a short list could pass for good news."""
+    from threatloom.assess.chains.wording import caveats
     from threatloom.cli.assessment_screen import NOT_ALL_CLEAR
 
     yield from result.warnings
     if part in (None, "findings", "cleared"):
         yield from result.omitted
+    if result.network and (part == "surface" or (part in _OF_CHAINS and output == "csv")):
+        yield from caveats(result.network)
+    elif result.network and output == "json":
+        yield from (note for note in result.network.cut_short if "cut short" in note)
+    if result.network and result.network.assumed_fixed:
+        yield f"this is a what-if: it assumes that {some(result.network.assumed_fixed)} is fixed"
     if part != "unchecked":
         feeds = [gap.reason for gap in result.unchecked if gap.kind == "feed"]
         yield from feeds

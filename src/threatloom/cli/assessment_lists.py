@@ -6,9 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from threatloom.assess.chains.results import Cut, Surface
+from threatloom.assess.chains.wording import caveats, verdict_text
 from threatloom.assess.report import Action, Assessment, AssetSummary, Cleared, Finding, Gone, System, Unchecked
 from threatloom.cli.action_rows import where
 from threatloom.cli.assessment_screen import NOT_ALL_CLEAR, system_name
+from threatloom.cli.chain_rows import StepRow, chains_in_full, cuts_in_full, step_rows, surface_lines
 from threatloom.cli.terminal import Cell, columns, heading, wrapped
 from threatloom.graph.user_store import Decision
 from threatloom.ontology.times import now
@@ -64,6 +67,10 @@ class Ticket(Struct):
 
 def listing(result: Assessment, part: str) -> tuple[type[Struct], Sequence[Struct], Callable[[], list[str]]]:
     """The shape of a part's rows, the rows, and how to draw them."""
+    if part == "chains":
+        return StepRow, step_rows(result.chains), lambda: _with_caveats(result, chains_in_full(result.chains))
+    if part == "cut":
+        return Cut, result.cut, lambda: _with_caveats(result, cuts_in_full(result.cut))
     shape, rows, draw = _PARTS[part]
     found = rows(result)
     return shape, found, lambda: draw(found) if found else [f"{NOT_ALL_CLEAR}." if result.blind else "None."]
@@ -82,6 +89,14 @@ def decisions_table(decisions: list[Decision]) -> list[str]:
         for d in decisions
     ]
     return columns(rows, indent="", whole=True) or ["No decisions."]
+
+
+def _with_caveats(result: Assessment, lines: list[str]) -> list[str]:
+    if not (network := result.network):
+        return lines
+    verdict = [verdict_text(network)] if network.traced else [] if lines else ["No chain was found."]
+    notes = [line for note in caveats(network, 50) for line in wrapped(note, "  ")]
+    return [*(line for text in verdict for line in wrapped(text)), *lines, heading("Bear in mind"), *notes]
 
 
 def _title(text: str) -> list[str]:
@@ -243,5 +258,6 @@ _PARTS: dict[str, tuple[type[Struct], Callable[[Assessment], Sequence[Any]], Cal
         lambda r: r.cleared,
         _table(lambda c: (c.vulnerability, c.asset, f"{c.component} {c.version}", c.reason)),
     ),
+    "surface": (Surface, lambda r: r.surface, surface_lines),
     "unchecked": (Unchecked, lambda r: r.unchecked, _unchecked),
 }

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 
 from msgspec import Struct
 
+from threatloom.assess.chains.wording import verdict_text
+from threatloom.assess.fleet import step_urgency
 from threatloom.assess.report import Action, Assessment, System
 from threatloom.cli.action_rows import ROOM_FOR_DOUBTS, ROOM_FOR_GAPS, Style, action_lines, where
+from threatloom.cli.chain_rows import cut_lines, route_lines, within_lines
 from threatloom.cli.gap_rows import gap_texts
 from threatloom.cli.terminal import heading, labelled, size, wrapped
 from threatloom.ontology.wording import counted, some
 
 NOT_ALL_CLEAR = "Nothing could be checked, so this is not an all-clear"
-_FEW_ACTIONS, _MOST_ACTIONS, _MOST_OTHERS = 5, 10, 3
+_FEW_ACTIONS, _MOST_ACTIONS, _MOST_OTHERS, _MOST_ROUTES = 5, 10, 3, 2
+_WITHIN = "Chains, if the asset can be reached"
 
 
 class _Section(Struct):
@@ -68,7 +72,7 @@ class _Screen:
 
     def _lines(self) -> Iterator[str]:
         yield from self._summary
-        for section in self._sections:
+        for section in (section for section in self._sections if section.shown):
             more = f"{section.shown} of {section.total:,}; all" if section.total > section.shown else "details"
             yield from [""] * self._spaced
             yield heading(section.title, f"{more} with --list {section.part}")
@@ -121,7 +125,8 @@ def _summary(result: Assessment) -> list[str]:
     lines = list(
         map(heading, wrapped(f"{subject}: {checked:,} of {counted(total, 'component')} fully checked", most=2))
     )
-    lines += wrapped(f"{verdict}.")
+    traced = f" {verdict_text(result.network)}" if result.network and result.network.traced else ""
+    lines += wrapped(f"{verdict}.{traced}")
     if changes := result.changes:
         counts = f"{changes.new:,} new, {len(changes.fixed):,} fixed, {changes.still_open:,} still open"
         since = f"Since {changes.since}: {counts}, {len(changes.not_rescanned):,} not rescanned"
@@ -131,7 +136,7 @@ def _summary(result: Assessment) -> list[str]:
 
 def _sections(result: Assessment, style: Style, feeds: bool) -> list[_Section]:
     by_owner = defaultdict(list)
-    for action in result.actions:
+    for action in _beyond_the_cut(result):
         by_owner[action.owner].append(action)
     in_turn = [action for action in chain.from_iterable(zip_longest(*by_owner.values())) if action]
     # Each exploited flaw gets a row before any gets a second one for another owner.
@@ -147,8 +152,13 @@ def _sections(result: Assessment, style: Style, feeds: bool) -> list[_Section]:
     def draw_systems(count: int) -> list[str]:
         return [line for system in result.systems[:count] for line in _system_lines(system, style)]
 
+    chains, cut = result.chains, result.cut
+    routes, within = (chains, []) if result.network and result.network.traced else ([], chains)
     return [
-        _Section("Fix first", "plan", len(in_turn), draw_plan, len(by_owner), _MOST_ACTIONS),
+        _Section("Likeliest routes", "chains", len(routes), lambda n: route_lines(routes[:n]), 1, _MOST_ROUTES),
+        _Section("Cut every route", "cut", len(cut), lambda n: cut_lines(cut[:n]), _MOST_OTHERS, _MOST_ACTIONS),
+        _Section("Also fix" if cut else "Fix first", "plan", len(in_turn), draw_plan, len(by_owner), _MOST_ACTIONS),
+        _Section(_WITHIN, "chains", len(within), lambda n: within_lines(within[:n]), 1, shown=0),
         _Section(
             "Possibly affected: confirm these",
             "confirm",
@@ -161,6 +171,17 @@ def _sections(result: Assessment, style: Style, feeds: bool) -> list[_Section]:
         _Section("Patch level unknown", "systems", len(result.systems), draw_systems, 1),
         _Section("Not checked", "unchecked", bool(gaps), lambda _: labelled(gaps, "yellow", 2 if style.room else 1), 1),
     ]
+
+
+def _beyond_the_cut(result: Assessment) -> list[Action]:
+    """By their own urgency, so that an exploited flaw off every route is still in view."""
+    if not result.cut:
+        return result.actions
+    cleared: dict[str, set[str]] = defaultdict(set)
+    for step in takewhile(lambda step: step.cut, result.plan):
+        cleared[step.asset].update(step.vulnerabilities)
+    rest = (a for a in result.actions if not all(a.vulnerabilities[0] in cleared[asset] for asset in a.assets))
+    return sorted(rest, key=step_urgency)
 
 
 def _other_exploited(actions: list[Action], shown: int, style: Style) -> list[str]:

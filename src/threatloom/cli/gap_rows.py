@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from threatloom.assess.chains.results import Network
 from threatloom.assess.report import Assessment, Unchecked
 from threatloom.ontology.wording import counted, some
 
@@ -39,7 +40,22 @@ def gap_texts(result: Assessment, *, feeds: bool) -> list[tuple[str, str]]:
     else:
         counts = [f"{len({gap.asset for gap in gaps}):,} {_ASSET_GAPS[kind]}" for kind, gaps in of_assets.items()]
         texts.append(("Assets", ", ".join(counts + [f"{unlisted:,} not in the table"] * bool(unlisted))))
-    return [(label, text) for label, text in texts + _components(by_kind) if text]
+    return [(label, text) for label, text in texts + _components(by_kind) + _routes(result.network) if text]
+
+
+def _routes(network: Network | None) -> list[tuple[str, str]]:
+    if not network:
+        return []
+    assumed = ("Assumed fixed", some(network.assumed_fixed))
+    if not network.traced:
+        return [assumed]
+    return [
+        assumed,
+        ("Within reach", f"not fully checked: {some(network.unchecked)}" * bool(network.unchecked)),
+        ("Ruled out", "by config: " * bool(network.ruled_out) + some(each.vulnerability for each in network.ruled_out)),
+        ("Not modelled", "phishing and stolen passwords, unless given by --from"),
+        *(("Search", note) for note in network.cut_short if "cut short" in note),
+    ]
 
 
 def _feeds(result: Assessment, gaps: list[Unchecked]) -> str:

@@ -36,6 +36,11 @@ def write_json(data: object) -> None:
     _write(iter([b"\n"]))
 
 
+def write_text(text: str) -> None:
+    """As UTF-8, whatever the terminal's encoding."""
+    _write(iter([text.encode()]))
+
+
 def _write(pieces: Iterator[bytes]) -> None:
     with reader_may_leave():
         sys.stdout.buffer.writelines(pieces)

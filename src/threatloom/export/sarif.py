@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from threatloom.assess.labels import component_key
-from threatloom.assess.ranking import shareable
 from threatloom.assess.report import Assessment, Finding
+from threatloom.export.sharing import shared_reasons
 from threatloom.graph.flaws import LEVELS
 from threatloom.ontology.ids import is_cve
 from threatloom.ontology.wording import some
@@ -95,7 +95,7 @@ def _result(finding: Finding, uri: str) -> Json:
         "level": level,
         "message": _text(
             f"{finding.component} {finding.version} on {finding.asset} {certainty} {finding.vulnerability}: "
-            f"{shareable(finding.why_ranked)}. Why: {finding.why_matched}. Fix: {finding.how_to_fix}."
+            f"{shared_reasons(finding.why_ranked)}. Why: {finding.why_matched}. Fix: {finding.how_to_fix}."
         ),
         "locations": [_location(uri) | {"logicalLocations": [logical]}],
     }

@@ -33,6 +33,24 @@ def read(document: Document) -> Inventory:
     return inventory(document.name, "table", table.assets.values(), table.warnings)
 
 
+class _Line(Row):
+    """Of a file that is no table."""
+
+    @property
+    def place(self) -> str:
+        return f"line {self.number}"
+
+
+def typed_software(line: int, release: str, **said: str) -> list[Component]:
+    """What a row with these of the table's fields would list."""
+    software = [said.get(field, "") for field in INVENTORY.fields[:_ASSET_FIELDS]]
+    return list(_components(_Line("", line, (), False), release, *software))
+
+
+def typed_system(line: int, typed: str) -> Component:
+    return _system(_Line("", line, (), False), typed, "", "")
+
+
 class _Table:
     """An estate repeats the same few hosts and programs, so each distinct set of cells is interpreted once."""
 
