@@ -23,8 +23,8 @@ from measure import print_table
 from threatloom import Threatloom
 from threatloom.assess.chains import gains
 from threatloom.assess.chains.conditions import BESIDES
-from threatloom.assess.chains.joins import is_chain
-from threatloom.assess.chains.partners import Finder, days_apart
+from threatloom.assess.chains.pairs import days_apart
+from threatloom.assess.chains.partners import Finder
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Conditions
 from threatloom.assess.chains.vectors import Vector
@@ -99,7 +99,7 @@ def score_chains(reader: ConditionReader, data: Path, part: str) -> None:
         [
             row("Same product, nearest date", one_product, by_date),
             row("The same, ties by nearest CVE number", one_product, kin.__getitem__),
-            row("Threatloom", lambda flaws: is_chain([finder.link(flaw) for flaw in flaws]), ours),
+            row("Threatloom", finder.is_chain, ours),
         ],
     )
 
@@ -111,7 +111,7 @@ def score_neighbours(reader: ConditionReader, data: Path, part: str) -> None:
     kin = {flaw: set(finder.same_product(reader.scored[flaw].flaw)) - flaws for flaw in sorted(flaws)}
     pairs = [(flaw, other) for flaw, own in kin.items() for other in sorted(own, key=digest)[:5]]
     known = described(reader, {other for _, other in pairs})
-    joined = [is_chain([finder.link(flaw), finder.link(other)]) for flaw, other in pairs if other in known]
+    joined = [finder.is_chain([flaw, other]) for flaw, other in pairs if other in known]
     print(f"Judged chainable with a random flaw of the same product: {share(joined)}\n")
 
 

@@ -92,6 +92,21 @@ def test_a_vector_and_a_gain_are_inferred_where_none_is_stated(load, loom):
     assert (found.access.basis, found.gains[0].name, found.gains[0].basis) == ("inferred", "code-as-user", "inferred")
 
 
+def test_the_judge_learns_from_what_descriptions_say_of_each_other(load, loom):
+    from threatloom.assess.chains.stated_pairs import stated_pairs
+
+    texts = [
+        "It can be exploited without a login by leveraging CVE-2099-0009.",
+        "It is reached by leveraging a race, because of an incomplete fix for CVE-2099-0009.",
+        "A different vulnerability than CVE-2099-0009.",
+        "See also CVE-2099-0009.",
+    ]
+    load(made.nvd(*(made.cve(f"CVE-2099-000{number}", text=text) for number, text in enumerate(texts, 1))))
+    with loom._reading() as db:
+        assert list(stated_pairs(db, "9", ()).values()) == ["chain", "repair", "sibling"]
+        assert stated_pairs(db, "9", {"CVE-2099-0009"}) == {}
+
+
 def test_a_model_trained_for_the_graph_is_used(load, loom, cli):
     from threatloom.assess.chains.train import train
 

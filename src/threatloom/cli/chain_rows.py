@@ -132,7 +132,9 @@ def cuts_in_full(cuts: Sequence[Cut]) -> list[str]:
 
 
 def surface_lines(surfaces: Sequence[Surface]) -> list[str]:
-    return columns([(each.level, each.name, f"{each.surface:,.4g}") for each in surfaces], indent="", whole=True)
+    return columns(
+        [(each.level, each.name, wording.amount_text(each.surface)) for each in surfaces], indent="", whole=True
+    )
 
 
 def _facts(facts: dict[str, str | list[str] | None], indent: str) -> list[str]:

@@ -10,7 +10,7 @@ from threatloom.assess.chains import gains, phrases
 from threatloom.assess.chains.catalogue import BY_WEAKNESS, DEFINED
 from threatloom.assess.chains.results import Condition, Conditions
 from threatloom.assess.chains.settings import read_settings
-from threatloom.assess.chains.vectors import ACCESS, PRIVILEGE, Vector, old_vector
+from threatloom.assess.chains.vectors import ACCESS, PRIVILEGE, Vector
 from threatloom.infer.stated import Stated
 
 SAID, TOTAL_LOSS, BESIDES = 0.95, 0.7, 0.3
@@ -158,6 +158,6 @@ def _as_root(scored: Scored, text: str, code: Condition) -> Condition | None:
     if vector.access == "L" and (vector.privilege != "N" or vector.version == "2"):
         # Whoever can use it already runs code as a user.
         return Condition(gains.ROOT, "inferred", "a local user takes control", code.confidence)
-    if (old := old_vector(scored.flaw)) and old.complete:
+    if vector.complete:  # beside a newer vector it is left aside: NVD gave it to Log4Shell
         return Condition(gains.ROOT, "inferred", "CVSS 2 gives the loss of the whole host", code.confidence)
     return None

@@ -1,6 +1,7 @@
 """Whether one flaw gives what another needs, on one system."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -8,9 +9,10 @@ from msgspec import Struct
 from threatloom.assess.chains import gains, phrases
 from threatloom.assess.chains.conditions import BESIDES, Scored
 from threatloom.assess.chains.results import Conditions
+from threatloom.infer.stated import Stated
 
-CHAINABLE = 0.15
-"""The least strength at which two flaws are said to chain."""
+WEAKEST = 0.15
+"""The least strength of a join."""
 
 _OPENS = (gains.LOGIN, gains.ADMIN, gains.REQUEST, gains.CREDENTIALS, gains.DATA, gains.FILE_READ, gains.SESSION)
 _MAY_LOG_IN = {
@@ -19,6 +21,8 @@ _MAY_LOG_IN = {
     gains.CODE: {"user": 0.3, "admin": 0.3},
 }
 """These need a victim or luck, so no route counts on them."""
+_WORD = re.compile(r"[a-z][a-z0-9]{2,}")
+_REACH = {gain: -place for place, gain in enumerate(gains.WORDS)}
 _RANKS = {"none": 0, "user": 1, "admin": 2}
 _LOGINS = {"user": "a user's login", "admin": "an admin's login"}
 
@@ -26,6 +30,8 @@ _LOGINS = {"user": "a user's login", "admin": "an admin's login"}
 class Link(Struct, eq=False):
     """A flaw, as far as chains go."""
 
+    flaw: Stated
+    words: set[str]
     conditions: Conditions
     gives: dict[str, float]
     """Without the code execution that a score merely leaves open."""
@@ -55,29 +61,27 @@ def link_of(scored: Scored, conditions: Conditions) -> Link:
         needs = "user"
     gives = {gain.name: gain.confidence for gain in conditions.gains if gain.confidence > BESIDES}
     is_local = conditions.access.name == "local" and conditions.user_action.name == "none"
-    return Link(conditions, gives, needs, is_local, bool(phrases.CORRUPTS.find(text)))
+    return Link(
+        scored.flaw,
+        set(_WORD.findall(text)) - {"cve"},
+        conditions,
+        gives,
+        needs,
+        is_local,
+        bool(phrases.CORRUPTS.find(text)),
+    )
 
 
 def join(first: Link, then: Link) -> Join | None:
-    return max((each for each in _joins(first, then) if each.strength >= CHAINABLE), default=None)
+    return max((each for each in _joins(first, then) if each.strength >= WEAKEST), default=None)
 
 
 def faint_join(first: Link, then: Link) -> Join | None:
-    """Too weak to call a chain, but worth a place in a ranking: the second flaw's score leaves room for code."""
-    opening = next((gain for gain in _OPENS if gain in first.gives), None)
-    if opening and not (first.is_local or then.is_local) and then.conditions.gain(*gains.RUNS_CODE):
-        return Join(CHAINABLE / 3, f"{gains.WORDS[opening]} → perhaps a guarded interface")
+    """A need is often left unsaid. The flaw that gives less then comes first, unless it is a crash."""
+    gain, later = (next(iter(link.gives), gains.CRASH) for link in (first, then))
+    if gain != gains.CRASH and (later == gains.CRASH or _REACH[gain] <= _REACH[later]):
+        return Join(WEAKEST / 3, f"{gains.WORDS[gain]} → a need that is not stated")
     return None
-
-
-def is_chain(links: Sequence[Link]) -> bool:
-    """Whether joins tie them all together. Two flaws may each give a part of what a third needs."""
-    tied, rest = list(links[:1]), list(links[1:])
-    for link in tied:
-        joined = [other for other in rest if join(link, other) or join(other, link)]
-        rest = [other for other in rest if other not in joined]
-        tied += joined
-    return not rest
 
 
 def _joins(first: Link, then: Link) -> Iterator[Join]:

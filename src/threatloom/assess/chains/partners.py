@@ -1,13 +1,13 @@
 """`chains CVE`: the flaws that one enables and is enabled by, among those that could be on the same system."""
 
 import re
-from collections.abc import Collection, Iterator
-from datetime import date
+from collections.abc import Collection, Iterator, Sequence
 from math import exp, log1p
 from typing import Literal
 
-from threatloom.assess.chains import gains, phrases
+from threatloom.assess.chains import gains
 from threatloom.assess.chains.joins import Join, Link, faint_join, join, link_of
+from threatloom.assess.chains.pairs import chain_chance, days_apart, overlap
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Partner, Partners
 from threatloom.errors import InputError
@@ -19,13 +19,17 @@ from threatloom.ontology.names import words
 from threatloom.ontology.wording import counted
 
 MOST_CANDIDATES, MOST_PRODUCTS, MOST_NUMBERED, MOST_NAMED = 600, 40, 12, 60
+LIKELY, UNLIKELY = 0.5, 0.05
+Relation = Literal["enables", "enabled by"]
+_SHIPPERS = re.compile(
+    r"debian:debian_linux|fedoraproject:|canonical:ubuntu|(?:open)?suse:|redhat:enterprise_l|netapp:"
+)
 _SYSTEMS = re.compile(r"microsoft:windows|linux:linux_kernel|apple:(?:macos|mac_os_x|iphone_os)|google:android")
 _CVE = re.compile(r"CVE-\d{4}-\d{4,}")
 _NAME = re.compile(r"\b[A-Z][A-Za-z]+ [A-Z][A-Za-z]+\b")
 _NO_NAME = re.compile(
     r"(?i)\b(?:the|an?|in|vulnerability|injection|remote|code|execution|improper|sql|site|scripting)\b"
 )
-_WORD = re.compile(r"[a-z][a-z0-9]{2,}")
 
 
 class Finder:
@@ -40,6 +44,17 @@ class Finder:
         if flaw not in self._links:
             self._links[flaw] = link_of(self._reader.scored[flaw], self._reader.conditions(flaw))
         return self._links[flaw]
+
+    def chance(self, one: str, other: str) -> float:
+        """That the two chain, and are not alternatives."""
+        return chain_chance(self.link(one), self.link(other), self._reader.model.pairs)
+
+    def is_chain(self, flaws: Sequence[str]) -> bool:
+        """Whether likely pairs tie them all together. Two flaws may each give a part of what a third needs."""
+        tied = list(flaws[:1])
+        for flaw in tied:
+            tied += [other for other in flaws if other not in tied and self.chance(flaw, other) >= LIKELY]
+        return len(tied) == len(flaws)
 
     def partners(self, name: str, top: int) -> Partners:
         node, notes = resolve(self._db, name)
@@ -67,7 +82,7 @@ class Finder:
 
     def same_product(self, flaw: Stated) -> list[str]:
         """Nearest in time first, and then in number."""
-        products = [*flaw.products, *flaw.relayed] or self._reader.inferred_products(flaw.id)
+        products = own_products([*flaw.products, *flaw.relayed]) or self._reader.inferred_products(flaw.id)
         nodes = filter(None, (by_id(self._db, product) for product in products[:MOST_PRODUCTS]))
         keys = {each.key for node in usual_nodes(self._db, list(nodes)) for each in same_nodes(self._db, node)}
         rows = self._db.execute(
@@ -92,10 +107,8 @@ class Finder:
         self._reader.read(ids)
         others = [self._reader.scored[each].flaw for each in dict.fromkeys(ids) if each in self._reader.scored]
         known = read_flaws(self._db, [other.id for other in others])
-        said = _words(own)
         for other in others:
-            theirs = _words(other)
-            likeness = len(said & theirs) / (len(said | theirs) or 1)
+            likeness = overlap(self.link(own.id).words, self.link(other.id).words)
             if self._evidence and own.id in _CVE.findall(other.text):
                 together.setdefault(other.id, "its description names this one")
             if other.id in kin:
@@ -104,8 +117,8 @@ class Finder:
                 weight, reasons = 0.7, ["names the same product"]
             elif other.id in beneath or other.id in together:
                 weight, reasons = 0.3, ["the system beneath"] * (other.id in beneath)
-            elif other.id in numbered and likeness > 0.15 and not (own.products and other.products):
-                weight, reasons = 0.6, ["numbered and worded alike"]
+            elif other.id in numbered and _found_together(own, other, likeness):
+                weight, reasons = 0.2 if own.products and other.products else 0.6, ["numbered alike"]
             else:
                 continue
             if own.published and other.published:
@@ -118,16 +131,19 @@ class Finder:
             weight *= 3 if is_exploited else 1.5 if self._evidence and known[other.id].exploit else 1
             if other.id in together:
                 weight, reasons = weight * 3 + 1, [together[other.id], *reasons]
-            for relation, found in self._joined(own.id, other.id):
-                score = round(max(found.strength, 0.3 * (other.id in together)) ** 0.5 * (1 - exp(-weight)), 3)
+            chance = max(self.chance(own.id, other.id), LIKELY * (other.id in together))
+            for relation, found, share in self._joined(own.id, other.id) if chance >= UNLIKELY else ():
+                score = round(share * (1 - exp(-weight * chance**0.5)), 3)
                 yield Partner(relation, other.id, score, found.condition, reasons, is_exploited, known[other.id].title)
 
-    def _joined(self, own: str, other: str) -> Iterator[tuple[Literal["enables", "enabled by"], Join]]:
+    def _joined(self, own: str, other: str) -> Iterator[tuple[Relation, Join, float]]:
+        """Each direction in which the two join, and how its strength compares with the better one's."""
         first, then = self.link(own), self.link(other)
-        if found := join(first, then) or faint_join(first, then):
-            yield "enables", found
-        if found := join(then, first) or faint_join(then, first):
-            yield "enabled by", found
+        ways: dict[Relation, Join | None] = {"enables": join(first, then), "enabled by": join(then, first)}
+        if not any(ways.values()):
+            ways = {"enables": faint_join(first, then), "enabled by": faint_join(then, first)}
+        best = max((found.strength for found in ways.values() if found), default=0)
+        return ((way, found, found.strength / best) for way, found in ways.items() if found)
 
     def _same_name(self, own: Stated) -> dict[str, None]:
         """Feeds lack many products, and file others under two vendors. The descriptions still name them alike."""
@@ -176,13 +192,22 @@ class Finder:
         return {flaw for flaw in self._reader.all_of(found) if self.link(flaw).is_local}
 
 
+def own_products(products: Sequence[str]) -> list[str]:
+    """NVD also lists the distributions that ship a flawed product. Their other flaws are no kin of its."""
+    return [product for product in products if not _SHIPPERS.match(product)] or list(products)
+
+
+def _found_together(own: Stated, other: Stated, likeness: float) -> bool:
+    """For two flaws with near numbers, and no product in common."""
+    if not (own.products and other.products):
+        return likeness > 0.15 or (_gap(own.id, other.id) == 1 and not days_apart(own.published, other.published))
+    vendors = ({product.partition(":")[0] for product in flaw.products} for flaw in (own, other))
+    return _gap(own.id, other.id) <= 2 and (likeness > 0.15 or overlap(*vendors) > 0)
+
+
 def _nearness(days: int, gap: int, likeness: float) -> float:
     """Flaws of one chain tend to be found together, so they are published, numbered and worded alike."""
     return (0.05 + exp(-0.7 * log1p(days / 10))) * (0.3 + 1 / (1 + log1p(gap))) * (0.5 + likeness)
-
-
-def days_apart(one: str, other: str | None) -> int:
-    return abs((date.fromisoformat(one[:10]) - date.fromisoformat(other[:10])).days) if one and other else 10_000
 
 
 def _gap(one: str, other: str) -> int:
@@ -198,7 +223,3 @@ def _numbered_beside(flaw: str) -> list[str]:
         return []
     steps = (step for step in range(-MOST_NUMBERED, MOST_NUMBERED + 1) if step)
     return [f"{flaw[:9]}{int(flaw[9:]) + step:04}" for step in steps]
-
-
-def _words(flaw: Stated) -> set[str]:
-    return set(_WORD.findall(phrases.prepared(flaw.text))) - {"cve"}

@@ -6,7 +6,8 @@ from statistics import fmean
 
 from threatloom.assess.chains import gains
 from threatloom.assess.chains.joins import join
-from threatloom.assess.chains.partners import Finder, days_apart
+from threatloom.assess.chains.pairs import days_apart
+from threatloom.assess.chains.partners import LIKELY, Finder, own_products
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Pattern
 from threatloom.graph.flaws import perhaps_exploited, read_flaws
@@ -26,12 +27,14 @@ def mine_patterns(reader: ConditionReader, top: int) -> list[Pattern]:
     """A pattern counts once for a vendor, so that one which ships a flaw in fifty models does not decide the list."""
     finder = Finder(reader)
     found: dict[Shape, dict[str, tuple[int, str, str]]] = defaultdict(dict)
+    seen = set()
     for product, flaws in _exploited_by_product(reader).items():
         for first, then in permutations(flaws, 2):
-            if (days := days_apart(first.published, then.published)) > MOST_DAYS_APART:
+            if (days := days_apart(first.published, then.published)) > MOST_DAYS_APART or (first.id, then.id) in seen:
                 continue
+            seen.add((first.id, then.id))
             joined = join(finder.link(first.id), link := finder.link(then.id))
-            if joined and joined.strength >= FIRM:
+            if joined and joined.strength >= FIRM and finder.chance(first.id, then.id) >= LIKELY:
                 outcome = next(words for gain, words in gains.WORDS.items() if gain in link.gives)
                 vendors = found[first.weaknesses[0], joined.condition, then.weaknesses[0], outcome]
                 vendor, pair = product.partition(":")[0], (days, first.id, then.id)
@@ -54,7 +57,7 @@ def _exploited_by_product(reader: ConditionReader) -> dict[str, list[Stated]]:
     usual = usual_ids(reader.db, {product for flaw in flaws for product in flaw.products or flaw.relayed})
     by_product = defaultdict(list)
     for flaw in flaws:
-        for product in sorted({usual.get(product, product) for product in flaw.products or flaw.relayed}):
+        for product in sorted({usual.get(product, product) for product in own_products(flaw.products or flaw.relayed)}):
             by_product[product].append(flaw)
     # The models of one maker often have the very same flaws.
     return dict({tuple(f.id for f in own): (name, own) for name, own in sorted(by_product.items())}.values())

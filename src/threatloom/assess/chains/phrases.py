@@ -8,7 +8,7 @@ from threatloom.assess.chains import gains
 MAX_TEXT = 1500
 
 _ANY_ID = re.compile(r"\bcve-\d{4}-\d+")
-_OF_A_CHAIN = re.compile(r"\bchain|conjunction|\bcombin|together with|along with")
+_OF_A_CHAIN = re.compile(r"\bchain|conjunction|\bcombin|together with|along with|leverag\w+ cve|coupled")
 _ANOTHER = re.compile("cve-|other vuln")
 _NEGATED = re.compile(r"\b(?:not|cannot|no|never|unable|without|n't)\b(?! only)(?: \w+){0,4} $")
 _NOT_A_DENIAL = re.compile(r"authenticat|privileg|credential|login|interaction|valid|sanit|check|restrict|prevent|prop")

@@ -13,7 +13,7 @@ from threatloom.infer.inferrer import Inferrer
 from threatloom.infer.stated import Stated, keys_of, read_stated
 
 if TYPE_CHECKING:
-    from threatloom.assess.chains.text_model import TextModel
+    from threatloom.assess.chains.model_file import Model
 
 
 class ConditionReader:
@@ -62,19 +62,26 @@ class ConditionReader:
         self._left -= len(fresh)
         for flaw, answer in self._inferrer.answers([*cached, *fresh], faint=True).items():
             if answer.cvss and (vector := read_vector(answer.cvss.vector)):
+                if vector.access == "L" and _is_remote(flaws[flaw]):  # a wrong guess would take it off every route
+                    vector = vector._replace(access="N")
                 self.scored[flaw] = Scored(flaws[flaw], vector, answer.cvss.confidence)
 
     @cached_property
-    def _model(self) -> "TextModel":
-        from threatloom.assess.chains.text_model import load_model
+    def model(self) -> "Model":
+        from threatloom.assess.chains.model_file import load_model
 
         return load_model(self._graph)
 
     def _guess(self, flaw: Stated, text: str) -> Iterator[Condition]:
         """MITRE's lists are loose, so they count only where the text model finds them likely too."""
-        chances = self._model.chances(flaw, text)
-        yield from self._model.gains(chances)
+        chances = self.model.text.chances(flaw, text)
+        yield from self.model.text.gains(chances)
         for node in (*self._catalogue.patterns_of(flaw.key), *flaw.weaknesses):
             yield from (
                 gain for gain in self._catalogue.consequences(node) if chances[gain.name] >= gain.confidence / 2
             )
+
+
+def _is_remote(flaw: Stated) -> bool:
+    text = flaw.text.lower()
+    return "local" not in text and ("remote attacker" in text or not {"CWE-89", "CWE-918"}.isdisjoint(flaw.weaknesses))

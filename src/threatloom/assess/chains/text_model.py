@@ -3,32 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
 
-import msgspec
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from threatloom.assess.chains.results import Condition
 from threatloom.assess.chains.vectors import vector_of
-from threatloom.errors import ThreatloomError
-from threatloom.infer.archive import DAMAGE, read_archive
-from threatloom.infer.model_file import models_folder
 from threatloom.infer.stated import Stated
 
-SHIPPED = Path(__file__).parent / "shipped.npz"
-NAME = "conditions.npz"
-FORMAT = 1
 LIKELY = 0.5
 
 _WORD = re.compile(r"[a-z]{2,}")
-
-
-class Header(Struct):
-    format: int
-    gains: list[str]
-    traits: list[str]
 
 
 def traits_of(flaw: Stated, text: str) -> set[str]:
@@ -55,18 +40,3 @@ class TextModel:
         for gain, chance in chances.items():
             if chance >= LIKELY:
                 yield Condition(gain, "inferred", "the text model", round(min(chance, 0.75), 2))
-
-
-def load_model(graph: Path) -> TextModel:
-    """A model that was trained for a graph stands over the shipped one."""
-    own = models_folder(graph) / NAME
-    path = own if own.exists() else SHIPPED
-    try:
-        about, arrays = read_archive(path)
-        header = msgspec.json.decode(about, type=Header)
-        if header.format != FORMAT or arrays["weights"].shape != (len(header.traits) + 1, len(header.gains)):
-            raise ValueError("it is of another format")
-    except (*DAMAGE, msgspec.DecodeError) as error:
-        remedy = "Install Threatloom again" if path == SHIPPED else "Delete it, or run `threatloom train conditions`"
-        raise ThreatloomError(f"the model {path} cannot be used: {error}. {remedy}") from error
-    return TextModel(header.gains, header.traits, arrays["weights"])

@@ -2,6 +2,8 @@
 
 Many descriptions give both a fault and its consequence. The consequence is the label, and is cut out of the text, so
 the model learns to tell it from the fault. That is what it is asked for where a description gives only the fault.
+
+Some descriptions say that the flaw chains with another, and more that it repeats another. Those pairs teach the judge.
 """
 
 import sqlite3
@@ -15,17 +17,28 @@ from msgspec import Struct
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
+from sklearn.model_selection import cross_val_predict
 
 from threatloom.assess.chains import gains, phrases
-from threatloom.assess.chains.text_model import FORMAT, NAME, Header, traits_of
+from threatloom.assess.chains.model_file import FORMAT, NAME, SHIPPED, Header, Model, read_model
+from threatloom.assess.chains.pairs import pair_traits
+from threatloom.assess.chains.partners import Finder
+from threatloom.assess.chains.reader import ConditionReader
+from threatloom.assess.chains.stated_pairs import stated_pairs
+from threatloom.assess.chains.text_model import TextModel, traits_of
 from threatloom.errors import InputError
 from threatloom.infer.archive import write_archive
+from threatloom.infer.inferrer import inferring
 from threatloom.infer.model_file import models_folder
 from threatloom.infer.order import Order, Tell
 from threatloom.infer.stated import read_stated
+from threatloom.infer.train import _ids_in
 
 MOST_FLAWS, FEWEST_FLAWS = 60_000, 50
 MOST_TRAITS, RAREST_TRAIT = 12_000, 5
+MOST_PAIRS, FEWEST_PAIRS = 1000, 20
+"""Of each kind."""
+_PAIR_WEIGHTS = {"chain": 1, "repair": 0.5, "sibling": 0.5}
 _NEVER = -10.0
 
 
@@ -39,6 +52,9 @@ class Card(Struct):
     flaws: int
     traits: int
     f1_on_the_newest_tenth: dict[str, float]
+    pairs: dict[str, int]
+    pairs_called_chains: dict[str, float]
+    """Of each kind, in five-fold cross-validation. Empty where there are too few, so that the shipped judge is kept."""
 
 
 def train(db: sqlite3.Connection, graph: Path, order: Order, progress: Tell) -> Card:
@@ -65,8 +81,36 @@ def train(db: sqlite3.Connection, graph: Path, order: Order, progress: Tell) -> 
         fitted.fit(inputs[:split], labels[:split])
         weights[:, column] = [*fitted.coef_[0], *fitted.intercept_]
         scores[gain] = float(f1_score(labels[split:], fitted.predict(inputs[split:]), zero_division=0))
-    write_archive(models_folder(graph) / NAME, Header(FORMAT, names, traits), {"weights": weights.astype(np.float16)})
-    return Card(split, len(traits), scores)
+    progress("Fitting the judge of pairs")
+    halved = weights.astype(np.float16)
+    with inferring(db, graph) as inferrer:
+        reader = ConditionReader(inferrer, graph, 0)
+        reader.model = Model(TextModel(names, traits, halved), [])
+        judge, pairs, called = _fit_judge(reader, order)
+    write_archive(models_folder(graph) / NAME, Header(FORMAT, names, traits, judge), {"weights": halved})
+    return Card(split, len(traits), scores, pairs, called)
+
+
+def _fit_judge(reader: ConditionReader, order: Order) -> tuple[list[float], dict[str, int], dict[str, float]]:
+    stated = stated_pairs(reader.db, order.as_of or "9", _ids_in(order.without) if order.without else ())
+    finder, rows, kinds = Finder(reader), [], []
+    for kind in _PAIR_WEIGHTS:
+        pairs = [pair for pair, said in stated.items() if said == kind]
+        pairs = pairs[:: -(-len(pairs) // MOST_PAIRS) or 1]
+        reader.read([flaw for pair in pairs for flaw in pair])
+        for pair in pairs:
+            if all(flaw in reader.scored and reader.scored[flaw].confidence is None for flaw in pair):
+                rows.append(pair_traits(*map(finder.link, pair)))
+                kinds.append(kind)
+    counts = {kind: kinds.count(kind) for kind in _PAIR_WEIGHTS}
+    if min(counts.values()) < FEWEST_PAIRS:
+        return read_model(SHIPPED).pairs, counts, {}
+    inputs, said = np.array(rows, np.float64), np.array(kinds)
+    shares = np.array([_PAIR_WEIGHTS[kind] * counts["chain"] / counts[kind] for kind in kinds])
+    tried = cross_val_predict(LogisticRegression(), inputs, said == "chain", params={"sample_weight": shares})
+    fitted = LogisticRegression().fit(inputs, said == "chain", shares)
+    called = {kind: float(tried[said == kind].mean()) for kind in counts}
+    return [round(float(weight), 4) for weight in (*fitted.coef_[0], *fitted.intercept_)], counts, called
 
 
 def _lessons(db: sqlite3.Connection, as_of: str | None) -> Iterator[Lesson]:

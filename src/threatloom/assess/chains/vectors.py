@@ -45,10 +45,6 @@ def vector_of(flaw: Stated) -> Vector | None:
     return next(filter(None, map(read_vector, texts)), None)
 
 
-def old_vector(flaw: Stated) -> Vector | None:
-    return next((v for v in map(read_vector, flaw.other_vectors) if v and v.version == "2"), None)
-
-
 @lru_cache(maxsize=10_000)
 def read_vector(text: str) -> Vector | None:
     given = dict(part.partition(":")[::2] for part in text.strip("()").split("/"))

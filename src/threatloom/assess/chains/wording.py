@@ -22,6 +22,11 @@ def likelihood_text(likelihood: float) -> str:
     return "<0.01%" if likelihood < 0.0001 else percent(likelihood)
 
 
+def amount_text(amount: float) -> str:
+    """A risk or a surface."""
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}"
+
+
 def chain_title(chain: Chain) -> str:
     facts = [f"likelihood {likelihood_text(chain.likelihood)}"]
     facts += ["not firm"] * (not chain.firm) + [f"{counted(chain.alike, 'other asset')} would serve"] * bool(
@@ -39,7 +44,7 @@ def marks(step: ChainStep) -> list[str]:
 def left_text(cut: Cut) -> str:
     if not cut.targets_left:
         return "no route left"
-    return f"risk {cut.risk_left:.3g} left, {counted(cut.targets_left, 'target')}"
+    return f"risk {amount_text(cut.risk_left)} left, {counted(cut.targets_left, 'target')}"
 
 
 def needs_of(conditions: Conditions) -> Iterator[tuple[str, Condition]]:

@@ -16,7 +16,8 @@ MOST_SURFACES = 25
 def cut_section(cuts: list[Cut], network: Network) -> Iterator[Element]:
     yield tag("h2", "The cut")
     which = "the cheapest set of changes that leaves" if network.minimal else "a set of changes that leaves"
-    risk = f"The risk is {network.risk:.3g} today: each target's value times the likelihood of its best route, summed."
+    today = wording.amount_text(network.risk)
+    risk = f"The risk is {today} today: each target's value times the likelihood of its best route, summed."
     yield tag("p", f"This is {which} no route to a target. {risk}")
     yield table(("", "Change", "Where", "Flaws", "After it"), (_cut_row(*each) for each in enumerate(cuts, 1)))
 
@@ -41,12 +42,12 @@ def surface_section(result: Assessment) -> Iterator[Element]:
         return tag("meter", value=surface, max=whole.surface)
 
     yield tag("h2", "Attack surface")
+    total = wording.amount_text(whole.surface)
     rest = f" The largest {len(shown)} of {len(parts):,} are shown." * (len(shown) < len(parts))
-    yield tag(
-        "p", f"Exploitability times impact times exposure, summed over the flaws: {whole.surface:,.4g} in all.{rest}"
-    )
+    yield tag("p", f"Exploitability times impact times exposure, summed over the flaws: {total} in all.{rest}")
     yield table(
-        ("Level", "Name", "Surface", "Share"), ((s.level, s.name, f"{s.surface:,.4g}", bar(s.surface)) for s in shown)
+        ("Level", "Name", "Surface", "Share"),
+        ((s.level, s.name, wording.amount_text(s.surface), bar(s.surface)) for s in shown),
     )
 
 
