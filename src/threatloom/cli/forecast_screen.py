@@ -9,6 +9,7 @@ from threatloom.forecast.explain import counterfactual
 from threatloom.forecast.results import Factor, Forecast, chance_text
 from threatloom.ontology.indicators import unlinked
 
+_BRIEF = {"age": "recent", "similar": "similar flaws", "template": "scanner's template", "wording": "wording"}
 _COLOURS = ((0.02, "red"), (0.002, "yellow"), (0, ""))
 
 
@@ -72,4 +73,4 @@ def _brief(factor: Factor) -> str:
     """The list has room only to name a factor."""
     if factor.name == "exploit":
         return factor.text.partition(" (")[0].replace("public ", "")
-    return {"age": "recent", "similar": "similar flaws"}.get(factor.name, factor.name)
+    return _BRIEF.get(factor.name, f"{factor.name}'s history")

@@ -73,8 +73,8 @@ class Accounts:
     def _history(self, place: int, kind: str) -> Account:
         """Eq. 13: a path scores by how recent its exploitation is, and is relevant as its hub's share is high."""
         scene = self._scene
-        hubs, _ = _row(self._links, place)
-        hubs = hubs[self._flaws.link_kinds[hubs] == LINK_KINDS.index(kind)]
+        own, _ = _row(self._links, place)
+        hubs = own[self._flaws.link_kinds[own] == LINK_KINDS.index(kind)]
         if not (strongest := _best(scene.link_shares(hubs)[:, 1], 1)):
             return "", []
         hub = hubs[strongest[0][0]]
@@ -82,16 +82,17 @@ class Accounts:
         routes = []
         for at, share in _best(scene.weights[others, 1]):
             other = scene.exploited[others[at]]
-            edges = [*self._to_hub(self._rows[place], name, kind), *self._to_hub(other, name, kind)[::-1]]
-            routes.append(Route(f"{name} ← {self._exploited(other)}", share, edges))
+            there = self._to_hub(self._rows[place], own, name, kind)
+            back = self._to_hub(other, _row(self._flaws.links.rows, other)[0], name, kind)[::-1]
+            routes.append(Route(self._exploited(other), share, list(dict.fromkeys(there + back))))
         latest = self._ago(self._flaws.exploited[scene.exploited[others]].max())
         return f"{kind} {name} has {counted(len(others), 'exploited flaw')}, the latest {latest}", routes
 
-    def _to_hub(self, row: int, name: str, kind: str) -> list[Link]:
+    def _to_hub(self, row: int, columns: Ints, name: str, kind: str) -> list[Link]:
         flaw, links = self._flaws.ids[row], self._flaws.links
         if kind != "vendor":
             return [Link(flaw, "affects" if kind == "product" else "has_weakness", name)]
-        products = sorted(links.names[column] for column in _row(links.rows, row)[0])
+        products = sorted(links.names[column] for column in columns)
         product = next((each for each in products if each.startswith(f"{name}:")), name)
         return [Link(flaw, "affects", product), Link(product, "made_by", name)]
 

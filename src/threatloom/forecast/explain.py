@@ -43,12 +43,12 @@ def explain(model: Model, scored: Scored, places: Ints, detailed: int = DETAILED
     published = flaws.published[rows].astype("datetime64[D]").astype(str)
 
     forecasts = []
-    columns = (rows, published, rounded(odds), order, abs(pulls) >= _LEAST_PULL, effects.round(3), rounded(otherwise))
+    columns = (rows, published, rounded(odds), order, pulls, effects.round(3), rounded(otherwise))
     for place, each in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        row, since, chance, ranked, telling, effect, without = each
+        row, since, chance, ranked, pull, effect, without = each
         forecast = Forecast(flaws.ids[row], since, chance, [], day, model.card.as_of, flaws.texts[row][:_TITLE])
-        for at in [at for at in ranked if telling[at]] or ranked[:1]:
-            name, raises = FACTORS[at], effect[at] > 0
+        for at in [at for at in ranked if abs(pull[at]) >= _LEAST_PULL] or ranked[:1]:
+            name, raises = FACTORS[at], pull[at] > 0
             text = _WORDS[name][not raises]
             if place < detailed:
                 exact, routes = accounts.of(name, place, raises)
