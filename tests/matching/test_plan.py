@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,7 +33,7 @@ def test_exploitation_comes_first_then_likelihood_and_severity(load, assess):
     findings = assess(gate("1")).findings
     assert [f.vulnerability for f in findings] == [ONE, TWO, THREE, FOUR]
     assert findings[0].why_ranked.startswith("exploited (CISA KEV")
-    assert findings[1].why_ranked == "EPSS 90%, CVSS 5.3 medium"
+    assert re.fullmatch(r"EPSS 90%, forecast [\d.]+%, CVSS 5.3 medium", findings[1].why_ranked)
 
 
 def test_the_more_valuable_asset_comes_first(load, assess):
@@ -44,7 +46,7 @@ def test_a_missing_score_is_not_zero(load, assess):
     load(nvd(flaw(ONE, ("1", "2"), vector=None), flaw(TWO, ("1", "2"))), epss({TWO: 0.0001}))
     first, _ = assess(gate("1")).findings
     assert (first.vulnerability, first.epss, first.cvss) == (ONE, None, None)
-    assert first.why_ranked == "not scored by EPSS, severity not scored"
+    assert re.fullmatch(r"not scored by EPSS, forecast [\d.]+%, severity not scored", first.why_ranked)
 
 
 def test_one_fix_may_land_in_another_flaws_later_range(load, assess):

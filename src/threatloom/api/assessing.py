@@ -76,7 +76,7 @@ class Assessing(Base):
 
         with self._reading() as db, inferring(db, self.db) as inferrer:
             decision = new_decision(
-                Knowledge(db, inferrer),
+                Knowledge(db, inferrer, self.db),
                 vulnerability,
                 status,
                 asset,

@@ -66,7 +66,7 @@ def advise(
 
 def finding_of(match: Match, examination: Examination, value: str | None, knowledge: Knowledge, today: str) -> Finding:
     reported = match.reported
-    title, standing = standing_of(match, value, knowledge)
+    title, standing, outlook = standing_of(match, value, knowledge)
     fixed_in = reported.fixed_in[-1] if reported and reported.fixed_in and not match.exposure.fixes else None
     remedy = (reported and reported.remedy) or (fixed_in and f"upgrade to {fixed_in}")
     return Finding(
@@ -87,6 +87,8 @@ def finding_of(match: Match, examination: Examination, value: str | None, knowle
         None,
         today,
         basis="inferred" if match.sources == (INFERENCE,) else "stated",
+        forecast=outlook.forecast,
+        disagreement=outlook.disagreement,
     )
 
 

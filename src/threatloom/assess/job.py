@@ -61,7 +61,7 @@ def run_job(db: sqlite3.Connection, inferrer: Inferrer, graph: Path, job: Job, d
         estate, topology, configs = read_site(job.inventories, rows, ignore, job.starts, warnings)
         members = _owned_by(estate, job.owner) if job.owner else estate
         comparison = Comparison(read_baseline(job.baseline), estate) if job.baseline else None
-        knowledge = Knowledge(db, inferrer)
+        knowledge = Knowledge(db, inferrer, graph)
         rulings = Rulings(decisions, estate, knowledge)
         assumed = AssumedFixed(job.assume_fixed, estate)
         assessor = Assessor(knowledge, rulings, job.max_age_days, assumed)

@@ -3,10 +3,12 @@
 import sqlite3
 from collections.abc import Collection, Hashable
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 from threatloom.assess.dossier import Case, Dossier, Origin, Statement, statements_of
 from threatloom.assess.products import Products
+from threatloom.forecast.present import Present
 from threatloom.graph.edges import decode_scopes
 from threatloom.graph.flaws import Flaw, fact_value, perhaps_exploited, read_flaws
 from threatloom.graph.merges import set_apart, usual_id, usual_ids
@@ -18,9 +20,11 @@ from threatloom.ontology.versions import scheme_for
 
 
 class Knowledge:
-    def __init__(self, db: sqlite3.Connection, inferrer: Inferrer) -> None:
+    def __init__(self, db: sqlite3.Connection, inferrer: Inferrer, graph: Path) -> None:
         self.db = db
         self.inferrer = inferrer
+        self._graph = graph
+        self._chances: dict[str, float | None] = {}
         self._flaws: dict[str, Flaw] = {}
         self._exploited_cases: dict[Dossier, list[Case]] = {}
         self.feeds = read_feeds(db)
@@ -55,6 +59,16 @@ class Knowledge:
         if ids and (unread := {flaw for flaw in ids if flaw not in self._flaws}):
             self._flaws |= read_flaws(self.db, unread)
         return self._flaws
+
+    def forecast(self, ids: Collection[str]) -> dict[str, float | None]:
+        """A mapping that holds at least these. Many at once cost little more than one."""
+        if unasked := [flaw for flaw in ids if flaw not in self._chances]:
+            self._chances |= dict.fromkeys(unasked) | self._present.chances(unasked)
+        return self._chances
+
+    @cached_property
+    def _present(self) -> Present:
+        return Present(self.db, self._graph)
 
     def assigned_by(self, flaws: Collection[str], assigner: str) -> set[str]:
         rows = self.db.execute(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from threatloom.assess.knowledge import Knowledge
 from threatloom.assess.report import Finding
 from threatloom.assess.subject import Match
+from threatloom.forecast.results import chance_text
 from threatloom.graph.flaws import CISA_KEV, LEVELS, Flaw
 from threatloom.infer.guesses import Estimate
 from threatloom.ontology.facts import Cvss, Exploitation, Rating
@@ -15,12 +16,18 @@ from threatloom.ontology.wording import percent
 
 UNSCORED_LIKELIHOOD = 0.007
 """About the median of EPSS."""
+UNFORECAST = 0.00005
+"""About the median of the forecast."""
 UNSCORED_SEVERITY = LEVELS["medium"]
 ESTIMATED_FROM = 0.01
 RANSOMWARE_WEIGHT = 1.5
 EXPLOIT_WEIGHTS = {True: 2, False: 1.25}
 """By whether it is verified. A repository that names a flaw may hold anything."""
 VALUE_WEIGHTS = {"low": 0.5, None: 1, "medium": 1, "high": 2, "critical": 4}
+FORECAST_SHARE = 0.75
+"""Of the likelihood; EPSS has the rest. `benchmarks/forecast.py` compares the choices."""
+HIGH_FORECAST, LOW_FORECAST = 0.002, 0.0001
+HIGH_EPSS, LOW_EPSS = 0.2, 0.02
 _RESTRICTED = "; a TLP:"
 
 
@@ -39,12 +46,19 @@ class Standing(NamedTuple):
     risk: float
 
 
-def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[str, Standing]:
-    """The flaw's title and standing."""
+class Outlook(NamedTuple):
+    forecast: float | None
+    disagreement: str | None
+
+
+def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[str, Standing, Outlook]:
+    """The flaw's title, standing and outlook."""
     key = (match.flaw, value, match.records, match.reported)
     if key not in knowledge.standings:
         flaw = _known_of(match, knowledge.flaws(()))
-        risk, why = _weigh(flaw, value, knowledge)
+        chance = None if flaw.exploited else knowledge.forecast([flaw.id])[flaw.id]
+        outlook = Outlook(chance, _disagreement(flaw, chance))
+        risk, why = _weigh(flaw, outlook, value, knowledge)
         listing = flaw.exploited
         by, ransomware, due = (
             (listing.catalogue, listing.ransomware, listing.due or None) if listing else (None, False, None)
@@ -53,6 +67,7 @@ def standing_of(match: Match, value: str | None, knowledge: Knowledge) -> tuple[
         knowledge.standings[key] = (
             flaw.title,
             Standing(why, *exploitation, flaw.likelihood, flaw.score, flaw.severity, risk),
+            outlook,
         )
     return knowledge.standings[key]  # type: ignore[no-any-return]
 
@@ -77,7 +92,33 @@ def _known_of(match: Match, flaws: dict[str, Flaw]) -> Flaw:
     )
 
 
-def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, str]:
+def _disagreement(flaw: Flaw, forecast: float | None) -> str | None:
+    if (epss := flaw.likelihood) is None:
+        return None
+    if flaw.exploited:
+        return "it is known to be exploited, though EPSS rates it low" if epss < LOW_EPSS else None
+    if forecast and forecast >= HIGH_FORECAST and epss < LOW_EPSS:
+        return "the forecast rates it high, and EPSS low; `threatloom forecast` on its id says why"
+    if forecast and forecast < LOW_FORECAST and epss >= HIGH_EPSS:
+        return "EPSS rates it high, and the forecast low; EPSS may see attempts that no feed reports"
+    return None
+
+
+def _likelihood(flaw: Flaw, outlook: Outlook) -> tuple[float, list[str]]:
+    epss, forecast = flaw.likelihood, outlook.forecast
+    reasons = ["not scored by EPSS" if epss is None else f"EPSS {percent(epss)}"]
+    if forecast:
+        reasons.append(f"forecast {chance_text(forecast)}")
+    if outlook.disagreement:
+        reasons = [" and ".join(reasons) + (" disagree" if forecast else " disagrees")]
+    if flaw.exploited:
+        return 0.5 if epss is None else epss, reasons
+    # A forecast has already weighed any exploit.
+    forecast = forecast or UNFORECAST * (EXPLOIT_WEIGHTS[flaw.exploit.verified] if flaw.exploit else 1)
+    return blend(forecast, UNSCORED_LIKELIHOOD if epss is None else epss), reasons
+
+
+def _weigh(flaw: Flaw, outlook: Outlook, value: str | None, knowledge: Knowledge) -> tuple[float, str]:
     """The risk, and the reasons for it."""
     reasons = []
     weight = VALUE_WEIGHTS[value]
@@ -89,15 +130,15 @@ def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, 
     elif exploit := flaw.exploit:
         what = "a scanner's template" if exploit.kind == "scanner-template" else "public exploit"
         reasons.append(f"{what} ({exploit.source})" if exploit.verified else f"unverified exploit ({exploit.source})")
-        weight *= EXPLOIT_WEIGHTS[exploit.verified]
-    reasons.append(f"EPSS {percent(flaw.epss.probability)}" if flaw.epss else "not scored by EPSS")
+    likelihood, likely = _likelihood(flaw, outlook)
+    reasons += likely
     if flaw.cvss:
         impact = flaw.cvss.score
         reasons.append(f"CVSS {impact} {flaw.severity}")
     elif flaw.rating:
         impact = LEVELS.get(flaw.rating.level, UNSCORED_SEVERITY)
         reasons.append(f"rated {flaw.rating.level} by {flaw.rating.scorer}")
-    elif _worth_estimating(flaw) and (guess := _estimate(flaw, knowledge)):
+    elif _worth_estimating(flaw, outlook) and (guess := _estimate(flaw, knowledge)):
         impact = guess.score
         reasons.append(f"not scored but inferred {guess.score} {guess.severity}")
     else:
@@ -105,8 +146,12 @@ def _weigh(flaw: Flaw, value: str | None, knowledge: Knowledge) -> tuple[float, 
         reasons.append("severity not scored")
     if value:
         reasons.append(f"asset of {value} value")
-    likelihood = flaw.epss.probability if flaw.epss else 0.5 if listing else UNSCORED_LIKELIHOOD
     return round(likelihood * impact / 10 * weight, 8), ", ".join(reasons) + _quotation(listing)
+
+
+def blend(forecast: float, epss: float, share: float = FORECAST_SHARE) -> float:
+    """A geometric mean, since the two differ in scale: EPSS counts repeated attempts too."""
+    return forecast**share * epss ** (1 - share)  # type: ignore[no-any-return]
 
 
 def _quotation(listing: Exploitation | None) -> str:
@@ -127,9 +172,10 @@ def _estimate(flaw: Flaw, knowledge: Knowledge) -> Estimate | None:
     return answer.cvss if answer else None
 
 
-def _worth_estimating(flaw: Flaw) -> bool:
+def _worth_estimating(flaw: Flaw, outlook: Outlook) -> bool:
     """An estimate takes milliseconds, and cannot lift a flaw that is unlikely to be used."""
-    return bool(flaw.exploited or flaw.exploit or (flaw.likelihood or 0) >= ESTIMATED_FROM)
+    likely = (flaw.likelihood or 0) >= ESTIMATED_FROM or (outlook.forecast or 0) >= HIGH_FORECAST
+    return bool(flaw.exploited or flaw.exploit or likely)
 
 
 def urgency(finding: Finding) -> float:

@@ -63,6 +63,10 @@ class Finding(Struct, gc=False):
     """Why an earlier decision no longer holds it back."""
     basis: Literal["stated", "inferred"] = "stated"
     """Whether a feed or scanner ties the flaw to the component, or only inference does."""
+    forecast: float | None = None
+    """The chance of a first exploitation within 30 days; None if it is already exploited, or has no CVE record."""
+    disagreement: str | None = None
+    """Where EPSS is far from the forecast, or from known exploitation: how."""
 
 
 class Step(Struct, gc=False):

@@ -55,6 +55,10 @@ class Assessor:
     def assess(self, members: Sequence[Member]) -> Assessment:
         result = self._result
         for member in members:
+            self.examined[member.name] = list(self._holdings.examinations(s.asset for s in member.sightings))
+        distinct = {found for examined in self.examined.values() for found in examined}
+        self._knowledge.forecast({match.flaw for found in distinct for match in found.matches})
+        for member in members:
             self._add(member)
         result.unchecked[:0] = blind_spots.of_feeds(result.feeds, self._holdings.parts_used)
         self._list_findings()
@@ -71,7 +75,7 @@ class Assessor:
     def _add(self, member: Member) -> None:
         result, name = self._result, member.name
         result.unchecked += blind_spots.of_member(member, self._max_age_days)
-        examined = self.examined[name] = list(self._holdings.examinations(s.asset for s in member.sightings))
+        examined = self.examined[name]
         gaps = affected = possible = 0
         for found in examined:
             if found.gap:

@@ -109,6 +109,7 @@ def _findings(findings: list[Finding]) -> list[str]:
         lines += _title(f"{f.vulnerability} ({f.verdict}): {f.component} {f.version} on {f.asset}")
         lines += wrapped(f.title, "  flaw:  ", 2)
         lines += wrapped(f.why_ranked + (f"; due {f.kev_due}" if f.kev_due else ""), "  rank:  ")
+        lines += wrapped(f.disagreement or "", "  note:  ")
         lines += wrapped(f.why_matched, "  match: ") + wrapped(f.how_to_fix, "  fix:   ")
         lines += wrapped(f.reopened or "", "  again: ")
     return lines
