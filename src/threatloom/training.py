@@ -6,10 +6,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from threatloom.errors import BusyError, InputError, ThreatloomError
+from threatloom.errors import BusyError, InputError
 from threatloom.feeds.written_days import is_day_first, iso_day
 from threatloom.infer.model_file import models_folder
-from threatloom.infer.order import Order, Tell
+from threatloom.infer.order import Order, Tell, needing_train_extra
 
 # For each model: the module with its `train(db, graph, order, progress)`, and the parts of an order that it takes.
 MODELS = {
@@ -18,8 +18,8 @@ MODELS = {
     "read": ("threatloom.extract.learn.train", "method data encoder epochs"),
     "forecast": ("threatloom.forecast.train", "method as_of"),
     "next": ("threatloom.anticipate.train", "method data"),
+    "conditions": ("threatloom.assess.chains.train", "as_of without"),
 }
-_TRAIN_EXTRA = ("gensim", "onnx", "optuna", "sklearn", "spacy", "torch", "transformers")
 
 
 def run_training(db: sqlite3.Connection, graph: Path, model: str, order: Order, progress: Tell) -> object:
@@ -32,16 +32,10 @@ def run_training(db: sqlite3.Connection, graph: Path, model: str, order: Order, 
     if not db.execute("SELECT 1 FROM node").fetchone():
         raise InputError("the graph is empty; run `threatloom sync` first")
     try:
-        with FileLock(models_folder(graph) / f"training-{model}.lock", blocking=False):
+        with FileLock(models_folder(graph) / f"training-{model}.lock", blocking=False), needing_train_extra("training"):
             return import_module(module).train(db, graph, order._replace(as_of=_day(order.as_of)), progress)
     except Timeout as error:
         raise BusyError(f"another process is training {model} for {graph}") from error
-    except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
-            raise
-        raise ThreatloomError(
-            f"training needs {error.name}; in Threatloom's folder, run: pip install '.[train]'"
-        ) from error
 
 
 def _day(written: str | None) -> str | None:

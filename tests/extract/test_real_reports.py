@@ -31,6 +31,18 @@ def test_the_html_and_pdf_of_one_advisory_agree(reports):
     assert ("S0446", "uses", "S0154") in facts(page)
 
 
+def test_the_model_finds_facts_techniques_and_products_in_real_prose(reports):
+    advisory = reports["cisa_aa20-302a.html"]
+    assert {("S0446", "targets", "NAMED:sector:healthcare"), ("S0446", "uses", "T1053.005")} <= facts(advisory)
+    assert "fortinet:fortios" in {each.id for each in reports["cisa_alert_2026-01-28_fortinet.html"].entities}
+
+
+def test_the_stuxnet_case(mirror, tmp_path):
+    (path := tmp_path / "case.txt").write_text("Stuxnet got into Windows hosts in Iran by exploiting MS10-046.")
+    found = facts(mirror.read(path, dry_run=True)[0])
+    assert {("S0603", "exploits", "NAMED:vulnerability:ms10046"), ("S0603", "targets", "NAMED:location:iran")} <= found
+
+
 def test_contacts_citations_and_legitimate_addresses_are_no_indicators(reports):
     found = indicators(reports["cisa_aa20-302a.pdf"])
     assert "kostunivo.com" in found

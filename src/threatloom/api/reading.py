@@ -15,21 +15,34 @@ if TYPE_CHECKING:
 
 class Reports(Base):
     def read(
-        self, sources: StrPath | Sequence[StrPath], *, dry_run: bool = False, with_text: bool = False
+        self,
+        sources: StrPath | Sequence[StrPath],
+        *,
+        method: str = "default",
+        dry_run: bool = False,
+        with_text: bool = False,
     ) -> list[Reading]:
         """Read reports into the graph from files, folders, URLs and news feeds.
 
         A document that cannot be read does not stop the others: see its `status` and `reason`.
+        The `method` "llm" also asks the configured language model.
         """
-        return list(self.read_each(sources, dry_run=dry_run, with_text=with_text))
+        return list(self.read_each(sources, method=method, dry_run=dry_run, with_text=with_text))
 
     def read_each(
-        self, sources: StrPath | Sequence[StrPath], *, dry_run: bool = False, with_text: bool = False
+        self,
+        sources: StrPath | Sequence[StrPath],
+        *,
+        method: str = "default",
+        dry_run: bool = False,
+        with_text: bool = False,
     ) -> Iterator[Reading]:
         """As `read`, in memory that does not grow with the folder. It holds the sync lock until it is exhausted."""
         from threatloom.extract.run import read_reports
 
-        return read_reports(self.db, self._reading(), each_of(sources), dry_run=dry_run, with_text=with_text)
+        return read_reports(
+            self.db, self._reading(), each_of(sources), method=method, dry_run=dry_run, with_text=with_text
+        )
 
     def forget(self, report: StrPath) -> list[Forgotten]:
         """Take out all that a report added, by its id or by the file, folder or URL that it was read from."""

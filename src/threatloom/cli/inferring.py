@@ -62,7 +62,7 @@ def infer(ids: tuple[str, ...], path: str | None, top: int | None, method: str, 
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="For read: passes over the data.")
 @common()
 def train(model: str, method: str | None, output: str, **options: Any) -> None:
-    """Train infer, links, read, forecast or next. The result is kept beside the graph, and used for it.
+    """Train infer, links, read, forecast, next or conditions. The result is kept beside the graph, and used for it.
 
     \b
       threatloom train infer
@@ -83,7 +83,7 @@ COMMANDS = [infer, train]
 
 def _emit_figures(output: str, title: str, report: object) -> None:
     figures = list(_figures("", msgspec.to_builtins(report)))
-    cells = [(each.name, f"{each.value:,}" if isinstance(each.value, int) else str(each.value)) for each in figures]
+    cells = [(each.name, f"{each.value:,}" if type(each.value) is int else str(each.value)) for each in figures]
     emit(output, report, Figure, figures, lambda: [heading(title), *columns(cells)])
 
 

@@ -13,6 +13,7 @@ import msgspec
 from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
 from threatloom.cli.output import csv_pieces
 from threatloom.cli.terminal import Cell, columns, dim, heading, plain, reader_may_leave, warn, write_lines
+from threatloom.ontology.ids import kind_of
 from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.wording import counted, some
 
@@ -30,8 +31,8 @@ class Row(msgspec.Struct):
     tail: str
     confidence: float
     sentence: str
-    head_id: str
-    tail_id: str
+    head_id: str | None
+    tail_id: str | None
     published: str | None
     tlp: str | None
 
@@ -41,8 +42,9 @@ class Row(msgspec.Struct):
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and store nothing.")
 @click.option("--all", "whole", is_flag=True, help="List every fact, each with its whole sentence.")
 @click.option("--with-text", is_flag=True, help="In JSON, add the text that the offsets count into.")
+@click.option("--method", default="default", metavar="NAME", help="default; or llm, to ask a language model too.")
 @common()
-def read(sources: tuple[str, ...], dry_run: bool, whole: bool, with_text: bool, output: str) -> int:
+def read(sources: tuple[str, ...], method: str, dry_run: bool, whole: bool, with_text: bool, output: str) -> int:
     """Read threat reports into the graph: PDF, HTML, docx, Markdown, AsciiDoc, text, RSS or Atom.
 
     \b
@@ -51,7 +53,7 @@ def read(sources: tuple[str, ...], dry_run: bool, whole: bool, with_text: bool, 
       threatloom forget advisory.pdf
     """
     statuses: Counter[str] = Counter()
-    for reading in loom().read_each(sources, dry_run=dry_run, with_text=with_text):
+    for reading in loom().read_each(sources, method=method.lower(), dry_run=dry_run, with_text=with_text):
         if output == "json":
             _put((b",\n  " if statuses else b"[\n  ") + msgspec.json.encode(reading))
         elif output == "csv":
@@ -84,10 +86,18 @@ def _put(piece: bytes) -> None:
 
 def _rows(reading: Reading) -> list[Row]:
     """A spreadsheet makes links of addresses, so indicators go by their defanged ids."""
+    facts: list[tuple[str, str, str, float, str, str | None, str | None]]
     facts = [(e.id, "exploited", "", e.confidence, e.sentence, e.id, "") for e in reading.exploited]
     facts += [
         (_label(t.head, t.head_id), t.relation, t.tail, t.confidence, t.sentence, t.head_id, t.tail_id)
         for t in reading.triples
+    ]
+    owned = {each.tail_id for each in reading.triples}
+    described = {each.id: each for each in sorted(reading.techniques, key=lambda each: each.confidence)}
+    facts += [
+        ("report", "mentions", t.name, t.confidence, t.sentence, reading.id, t.id)
+        for t in described.values()
+        if t.id not in owned
     ]
     return [
         Row(
@@ -106,8 +116,8 @@ def _rows(reading: Reading) -> list[Row]:
     ]
 
 
-def _label(text: str, node: str) -> str:
-    return node.removeprefix("IOC:") if node.startswith("IOC:") else text
+def _label(text: str, node: str | None) -> str:
+    return node.removeprefix("IOC:") if node and node.startswith("IOC:") else text
 
 
 def _screen(reading: Reading, whole: bool) -> list[str]:
@@ -120,7 +130,14 @@ def _screen(reading: Reading, whole: bool) -> list[str]:
     doubts = {each.text: each.candidates for each in reading.entities if each.candidates}
     lines += [plain(f"{name} could mean {some(ids, 3)}, so it makes no facts") for name, ids in doubts.items()]
     # Who did what comes before the long lists of techniques and indicators.
-    rows = sorted(_rows(reading), key=lambda row: (row.relation == "indicates", row.tail == row.tail_id != ""))
+    rows = sorted(
+        _rows(reading),
+        key=lambda row: (
+            row.relation == "indicates",
+            row.relation == "mentions",
+            kind_of(row.tail_id or "") == "technique",
+        ),
+    )
     shown = rows if whole else rows[:_SHOWN]
     cells: list[tuple[Cell, ...]] = [
         (row.head, (row.relation.replace("_", " "), "yellow"), row.tail, f"{row.confidence:.0%}", (row.sentence, "dim"))

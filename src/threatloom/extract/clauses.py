@@ -12,6 +12,7 @@ _LETTERS = {
     "technique": "T",
     "indicator": "I",
 }
+_MERE_WORDS = ("organization", "product", "version")
 _TOKEN = re.compile(r"§([A-Z])(\d+)")
 _DOUBT = re.compile(
     r"(?i)\b(?:no(?! (?:fewer|less|later|patch|fix|workaround))|not(?! only)|never|neither|nor|none|cannot|unaware|"
@@ -26,6 +27,7 @@ _RETRACTED = re.compile(
     r"(?:not|\w+n't) (?:be |been |yet )?(?:confirm|verif|corroborat|substantiat|true|the case)\w*)\b|\?\W*$"
 )
 _BREAK = re.compile(r";|,? \b(?:but|whereas|although|though|however)\b,?|, (?:while|so)\b")
+PURPOSE = re.compile(r" (?:to|because|so|in order) |$")
 _CONCESSION = re.compile(r"(?i)^(?:although|though|while|whereas)\b[^,]*,")
 _ASIDE = re.compile(
     r"(§[A-Z]\d+)(?: ?\((?![^()]*§[VT])[^()]*\)"
@@ -39,6 +41,8 @@ def clauses(sentence: Sentence) -> list[str]:
         return []
     written, pieces, done = sentence.text.replace("§", " "), [], 0
     for place, mention in enumerate(sentence.mentions):
+        if mention.kind in _MERE_WORDS:
+            continue
         pieces += [written[done : mention.start - sentence.start], f"§{_LETTERS.get(mention.kind, 'X')}{place}"]
         done = mention.end - sentence.start
     text = " ".join(re.sub('["“”]', "", "".join(pieces) + written[done:]).split())
@@ -53,6 +57,17 @@ def _unless_telling(aside: re.Match[str]) -> str:
 def is_asserted(text: str) -> bool:
     """A denial, a guess and a condition are not."""
     return not _DOUBT.search(text)
+
+
+def asserts(sentence: Sentence, *ends: Mention) -> bool:
+    """Whether the clauses that hold these mentions do."""
+    text = sentence.text
+    first, last = min(each.start for each in ends) - sentence.start, max(each.end for each in ends) - sentence.start
+    start = max(
+        (found.end() for pattern in (_BREAK, _CONCESSION) for found in pattern.finditer(text[:first])), default=0
+    )
+    rest = PURPOSE.split(_BREAK.split(text[last:])[0])[0]
+    return not _RETRACTED.search(text) and is_asserted(text[start:last] + rest)
 
 
 def is_doubted(sentence: Sentence) -> bool:

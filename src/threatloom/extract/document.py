@@ -4,6 +4,9 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Literal
 
+from threatloom.extract.model.passage import Passage, Span
+from threatloom.graph.lookup import Node
+
 Role = Literal["prose", "heading", "item", "row", "code"]
 ACTORS = ("actor", "campaign")
 SOFTWARE = ("malware", "tool")
@@ -21,6 +24,16 @@ class Mention:
     """None for a name that could mean any of `candidates`. No fact is made of such a one."""
     candidates: list[str] = field(default_factory=list)
     is_pronoun: bool = False
+    of: str | None = None
+    """For a version, its product's name."""
+
+    def take(self, nodes: list[Node]) -> None:
+        """Link it to what its name can mean."""
+        self.kind = nodes[0].kind
+        if len(nodes) == 1:
+            self.id = nodes[0].id
+        else:
+            self.candidates = [node.id for node in nodes]
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +52,21 @@ class Sentence:
     """The one before it in its paragraph."""
     mentions: list[Mention] = field(default_factory=list)
     """In order, and never overlapping."""
+    answer: Passage | None = None
+    """What the models make of it, if it is prose."""
+
+    def span_of(self, mention: Mention) -> Span:
+        """As a model takes it, to which a campaign is an actor."""
+        return Span(
+            mention.start - self.start, mention.end - self.start, "actor" if mention.kind in ACTORS else mention.kind
+        )
+
+    def mention_of(self, span: Span, node: str | None = None) -> Mention:
+        name = " ".join(self.text[span.start : span.end].split())
+        return Mention(self.start + span.start, self.start + span.end, span.kind, name, node)
+
+    def mention_at(self, span: Span) -> Mention | None:
+        return next((each for each in self.mentions if span.overlap(self.span_of(each))), None)
 
     def add(self, mention: Mention) -> bool:
         """An earlier stage's mention stands over a later one's."""
@@ -88,6 +116,8 @@ class Document:
     facts: list[Fact] = field(default_factory=list)
     exploited: list[tuple[Mention, float, Sentence]] = field(default_factory=list)
     """The flaws that it says are exploited, each with a confidence."""
+    techniques: list[tuple[Mention, float, Sentence]] = field(default_factory=list)
+    """Those that its sentences describe."""
 
     def source_span(self, mention: Mention) -> tuple[int, int]:
         return self._in_source(mention.start), self._in_source(mention.end - 1) + 1

@@ -36,6 +36,9 @@ _HOSTILE = re.compile(
     r"(?i)\b(?:C2s?|C&C|command.and.control|IOCs?|indicators?|malicious|phishing|payloads?|beacon\w*|exfiltrat\w+|"
     r"(?:connect|communicat|download|resolv|host)(?:e?s|ed|ing)|contact(?:s|ed)|connect to|calls? back|attackers?)\b"
 )
+_AS_A_VERSION = re.compile(
+    r"(?i)(?:\b(?:versions?:?|build|before|prior to)|<=?) ?§|§ (?:and|or) (?:earlier|later|prior)"
+)
 _LISTING = re.compile(r"(?i)\b(?:domains?|IPs?|IP addresses|URLs?|network|infrastructure|servers?)\b")
 _CITING = re.compile(
     r"(?i)\b(?:see|available|blog\w*|(?:more|further) (?:information|details)|contact|tracker|white paper|article|"
@@ -70,8 +73,12 @@ def _addresses(sentence: Sentence) -> Iterator[tuple[Mention, str]]:
             written = written[:-1].rstrip(".,;:!?'")
         written = written.removesuffix("[")  # where AsciiDoc's text for a link starts
         start = sentence.start + found.start()
-        if _is_well_formed(written, str(found.lastgroup)):
-            yield Mention(start, start + len(written), "address", written, None), str(found.lastgroup)
+        mention = Mention(start, start + len(written), "address", written, None)
+        is_version = found["ip"] and _AS_A_VERSION.search(
+            f"{sentence.before(mention, 20)}§{sentence.after(mention, 20)}"
+        )
+        if _is_well_formed(written, str(found.lastgroup)) and (not is_version or _is_defanged(written)):
+            yield mention, str(found.lastgroup)
 
 
 def _is_well_formed(written: str, shape: str) -> bool:

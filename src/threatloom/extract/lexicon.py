@@ -5,7 +5,18 @@ from functools import cache, lru_cache
 
 from threatloom.extract.document import ADVERSARIES
 from threatloom.graph.fusion.profiles import name_key, read_profiles
-from threatloom.graph.lookup import DERIVED_KINDS, Node, by_id, by_name, by_name_keys, catalogued, usual_nodes
+from threatloom.graph.lookup import (
+    DERIVED_KINDS,
+    Node,
+    by_degree,
+    by_id,
+    by_name,
+    by_name_keys,
+    catalogued,
+    dominant,
+    usual_nodes,
+)
+from threatloom.ontology.ids import NAMED
 from threatloom.ontology.names import fold
 from threatloom.ontology.records import REPORTS
 
@@ -27,6 +38,7 @@ class Lexicon:
                     self.spellings.setdefault(key, set()).add(name)
                     self.starts.update((key[:1], key[:2], key[:3]))
         self.meanings = cache(self._meanings)
+        self.product = lru_cache(10_000)(self._product)
         self.is_something_else = lru_cache(10_000)(self._is_something_else)
 
     def _meanings(self, key: str, kinds: tuple[str, ...]) -> list[Node]:
@@ -38,6 +50,13 @@ class Lexicon:
         products = [] if kinds else [node for node in by_name(self._db, key) if node.kind in DERIVED_KINDS]
         return catalogued(self._db, key, own + products)
 
+    def _product(self, name: str) -> str | None:
+        """The one that `show` would choose, among products alone."""
+        nodes = [node for node in usual_nodes(self._db, by_name(self._db, name)) if node.kind == "product"]
+        nodes = dominant(self._db, by_degree(self._db, nodes)) if len(nodes) > 1 else nodes
+        return nodes[0].id if len(nodes) == 1 else None
+
     def _is_something_else(self, name: str) -> bool:
         """Whether the graph has a product, vendor or technique of that name, as it has for "PowerShell backdoor"."""
-        return any(node.kind not in ADVERSARIES for node in by_name_keys(self._db, [fold(name)]))
+        nodes = by_name_keys(self._db, [fold(name)])
+        return any(node.kind not in ADVERSARIES and not node.id.startswith(NAMED) for node in nodes)

@@ -30,11 +30,14 @@ def find_listed_facts(document: Document) -> Document:
     return document
 
 
+def is_other_matter(sentence: Sentence) -> bool:
+    """Whether it is advice, a rule or a comparison."""
+    return bool(_NOT_A_DEED.search(sentence.text)) or any(_OTHER_MATTER.search(h.text) for h in sentence.headings[:2])
+
+
 def _owner(document: Document, sentence: Sentence, used: set[int]) -> tuple[Mention, float] | None:
     """The nearest text that names any actor or malware decides. It must name only one, besides what is `used`."""
-    if sentence.role == "code" or is_doubted(sentence) or _NOT_A_DEED.search(sentence.text):
-        return None
-    if any(_OTHER_MATTER.search(each.text) for each in sentence.headings[:2]):
+    if sentence.role == "code" or is_doubted(sentence) or is_other_matter(sentence):
         return None
     leads = [each for lead in sentence.leads for each in (lead, lead.previous) if each]
     scopes = [("own", sentence), *(("lead", each) for each in leads), *(("heading", h) for h in sentence.headings)]

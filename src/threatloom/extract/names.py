@@ -22,7 +22,11 @@ _ACTOR_WORDS = r"(?:(?:threat |hacking |espionage )?(?:group|actor)|APT|gang|clu
 _NAMING = r"(?:named|called|dubbed|known as|tracked as|(?:that |which )?we (?:call|named|track as))"
 _INTRODUCING = rf"s?,? (?:{_NAMING}|such as|like|including) +[\"“]?$"
 _CUES = [
-    (kinds, re.compile(f"(?i){noun}{_INTRODUCING}"), re.compile(rf"(?i)(?: +v?[\d.]+)? +{noun}s?\b"))
+    (
+        kinds,
+        re.compile(f"(?i){noun}{_INTRODUCING}"),
+        re.compile(rf"(?i)(?: +v?[\d.]+|, an?(?: [\w-]+){{0,2}}?)? +{noun}s?\b"),
+    )
     for kinds, noun in ((SOFTWARE, _SOFTWARE_WORDS), (ACTORS, _ACTOR_WORDS))
 ]
 _NAME = r"[A-Z][A-Za-z0-9]{3,24}"
@@ -53,7 +57,6 @@ class _Seen(NamedTuple):
     mention: Mention
     key: str
     cue: tuple[str, ...]
-    """The kinds that the words beside it speak of."""
 
 
 def find_names(lexicon: Lexicon, document: Document) -> Document:
@@ -77,11 +80,7 @@ def find_names(lexicon: Lexicon, document: Document) -> Document:
             is_surname = is_everyday(mention.name) and not cue and _AFTER_A_NAME.search(sentence.before(mention))
             if not nodes or is_surname or not (is_name or mention.name in vouched):
                 continue
-            mention.kind = nodes[0].kind
-            if len(nodes) == 1:
-                mention.id = nodes[0].id
-            else:
-                mention.candidates = [node.id for node in nodes]
+            mention.take(nodes)
         sentence.add(mention)
     return document
 
@@ -130,13 +129,23 @@ def _seen(lexicon: Lexicon, new: dict[str, str], sentence: Sentence) -> Iterator
             key, name = best
             done = first.start() + len(name)
             mention = Mention(sentence.start + first.start(), sentence.start + done, "", name, None)
-            before, after = sentence.before(mention), sentence.after(mention)
-            if not (_IN_A_PATH.search(before) or _NO_NAME_BEFORE.match(after) or _PLATFORM.match(name)):
-                cue = next((kinds for kinds, left, right in _CUES if left.search(before) or right.match(after)), ())
-                if not _DETECTION.search(before):
-                    yield _Seen(sentence, mention, key, cue)
+            if not is_misplaced(sentence, mention):
+                if not _DETECTION.search(sentence.before(mention)):
+                    yield _Seen(sentence, mention, key, cue_of(sentence, mention))
                 elif "." not in name:  # Win32/Spy.Agent is a class, and no family
                     yield _Seen(sentence, mention, key, SOFTWARE)
+
+
+def cue_of(sentence: Sentence, mention: Mention) -> tuple[str, ...]:
+    """The kinds that the words beside it speak of."""
+    before, after = sentence.before(mention), sentence.after(mention)
+    return next((kinds for kinds, left, right in _CUES if left.search(before) or right.match(after)), ())
+
+
+def is_misplaced(sentence: Sentence, mention: Mention) -> bool:
+    """Whether it is part of a path or a comparison, or a platform's name."""
+    before, after = sentence.before(mention), sentence.after(mention)
+    return bool(_IN_A_PATH.search(before) or _NO_NAME_BEFORE.match(after) or _PLATFORM.match(mention.name))
 
 
 def _is_phrase(name: str, lexicon: Lexicon) -> bool:

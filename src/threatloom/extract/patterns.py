@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from threatloom.extract.clauses import clauses, is_asserted, mentions_in
+from threatloom.extract.clauses import PURPOSE, clauses, is_asserted, mentions_in
 from threatloom.extract.document import Document, Fact, Mention
 from threatloom.extract.grammar import (
     DEEDS,
@@ -17,9 +17,7 @@ from threatloom.extract.grammar import (
     object_of,
     subject,
 )
-
-_PRONOUN_DOUBT = 0.9
-_PURPOSE = re.compile(r" (?:to|because|so|in order) |$")
+from threatloom.extract.pronouns import PRONOUN_DOUBT
 
 _USE = (
     r"(?:(?:us|leverag|utiliz|utilis|execut|distribut)(?:e|es|ed|ing)|(?:deploy|employ|deliver|install|download|load)"
@@ -79,7 +77,7 @@ def find_stated_facts(document: Document) -> Document:
             for pattern in _PATTERNS:
                 for found in pattern.regex.finditer(clause) if re.search(f"§[{pattern.tails}]", clause) else ():
                     # The denial in "used X so that victims could not recover" is not of the use.
-                    if is_asserted(clause[: found.end()] + _PURPOSE.split(clause[found.end() :])[0]):
+                    if is_asserted(clause[: found.end()] + PURPOSE.split(clause[found.end() :])[0]):
                         document.facts += [
                             Fact(head, pattern.relation, tail, _confidence(pattern, head, tail), sentence)
                             for head in mentions_in(found["head"], sentence, "ASI")
@@ -90,4 +88,4 @@ def find_stated_facts(document: Document) -> Document:
 
 
 def _confidence(pattern: _Pattern, head: Mention, tail: Mention) -> float:
-    return round(pattern.confidence * (_PRONOUN_DOUBT if head.is_pronoun or tail.is_pronoun else 1), 2)
+    return round(pattern.confidence * (PRONOUN_DOUBT if head.is_pronoun or tail.is_pronoun else 1), 2)

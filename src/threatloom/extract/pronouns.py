@@ -6,6 +6,7 @@ from collections import deque
 from threatloom.extract.document import ACTORS, ADVERSARIES, SOFTWARE, Document, Mention, Sentence
 from threatloom.extract.names import MALWARE_WORDS
 
+PRONOUN_DOUBT = 0.9
 _PRONOUN = re.compile(
     r"(?P<actor>\b(?:[Tt]he|[Tt]his|[Tt]hese) (?:threat )?(?:group|actors?|gang)\b(?! (?:behind|of|policy))|^They\b)"
     rf"|(?P<software>\b(?:[Tt]he|[Tt]his) {MALWARE_WORDS}\b)"
@@ -13,6 +14,7 @@ _PRONOUN = re.compile(
 )
 _CREW = re.compile(r" +(?:actors|operators|affiliates|gang|group)\b")
 _NAMING = re.compile(r",? (?:known as|tracked as|called|named|dubbed)\b")
+_MEANT = (*ADVERSARIES, "vulnerability")
 _REACH = 4
 """In sentences. Nothing reaches past a heading, except to the heading itself."""
 
@@ -27,7 +29,7 @@ def resolve_pronouns(document: Document) -> Document:
                 start, end = sentence.start + found.start(), sentence.start + found.end()
                 if not _is_named(sentence, end) and (meant := _antecedent(found, sentence, list(recent))):
                     sentence.add(Mention(start, end, meant.kind, meant.name, meant.id, is_pronoun=True))
-        if sentence.role in ("heading", "prose") or any(each.kind != "indicator" for each in sentence.mentions):
+        if sentence.role in ("heading", "prose") or any(each.kind in _MEANT for each in sentence.mentions):
             recent.append(sentence)
     return document
 
@@ -46,7 +48,7 @@ def _antecedent(found: re.Match[str], sentence: Sentence, recent: list[Sentence]
     if found["it"] or found[0] == "They":  # the subject of the sentence before, which is what it starts with
         last = recent[-1] if recent and not own else None
         first = last.mentions[0] if last and last.mentions else None
-        kinds = (*ADVERSARIES, "vulnerability") if found["it"] else ACTORS
+        kinds = _MEANT if found["it"] else ACTORS
         is_subject = (
             last and first and last.before(first).strip() in ("", "The") and not last.after(first).startswith("'")
         )

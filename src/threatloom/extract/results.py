@@ -15,6 +15,8 @@ from threatloom.ontology.schema import EXTRACTED_RELATIONS, permits
 
 _MENTION_CONFIDENCE = 0.9
 _MAX_QUOTED = 600
+_PASSING = ("location", "sector", "organization", "product")
+"""Kinds whose mentions are stored only as the end of a fact."""
 
 
 class Entity(Struct, omit_defaults=True):
@@ -27,6 +29,8 @@ class Entity(Struct, omit_defaults=True):
     """What an ambiguous name, which has no id, could mean."""
     value: str | None = None
     """An indicator without its defanging."""
+    of: str | None = None
+    """The product that a version is of, as it is written."""
 
 
 class Triple(Struct):
@@ -35,8 +39,16 @@ class Triple(Struct):
     tail: str
     confidence: float
     sentence: str
-    head_id: str
-    tail_id: str
+    head_id: str | None
+    tail_id: str | None
+    """Both are None for a triple of a user's own model that the graph has no place for."""
+
+
+class Technique(Struct):
+    id: str
+    name: str
+    confidence: float
+    sentence: str
 
 
 class Exploited(Struct):
@@ -57,6 +69,7 @@ class Reading(Struct):
     entities: list[Entity] = []
     triples: list[Triple] = []
     exploited: list[Exploited] = []
+    techniques: list[Technique] = []
     warnings: list[str] = []
     text: str | None = None
     """What the offsets count into, if it was asked for."""
@@ -70,10 +83,8 @@ def results_of(name: str, document: Document) -> tuple[Reading, KeptReport]:
     title = _quoted(document.title or document.sentences[0])[:200] if document.sentences else ""
     found = [(s, m) for s in document.sentences for m in s.mentions if m.kind != "address" and not m.is_pronoun]
 
-    triples: dict[tuple[str, ...], Triple] = {}
-    for triple in sorted(map(_triple, document.facts), key=lambda each: -each.confidence):
-        if triple.relation in EXTRACTED_RELATIONS and permits(triple.head_id, triple.relation, triple.tail_id):
-            triples.setdefault((triple.head_id, triple.relation, triple.tail_id), triple)
+    triples, unplaced = _triples(document)
+    techniques = [Technique(str(m.id), m.name, sure, _quoted(s)) for m, sure, s in document.techniques]
     exploited: dict[str | None, Exploited] = {}
     for flaw, confidence, sentence in sorted(
         document.exploited, key=lambda each: (-each[1], each[2].role == "heading")
@@ -83,27 +94,41 @@ def results_of(name: str, document: Document) -> tuple[Reading, KeptReport]:
     ends = {end for head, _, tail in triples for end in (head, tail)}
     first: dict[str, tuple[Sentence, Mention]] = {}
     for sentence, mention in found + [(t, m) for t in [document.title] if t for m in t.mentions if m.id in ends]:
-        if mention.id and (mention.id in ends or mention.kind not in ("location", "sector")):
+        if mention.id and (mention.id in ends or mention.kind not in _PASSING):
             first.setdefault(mention.id, (sentence, mention))
-    facts = [Said(t.head_id, t.relation, t.tail_id, t.confidence, t.sentence) for t in triples.values()]
+    facts = [Said(*edge, triple.confidence, triple.sentence) for edge, triple in triples.items()]
     facts += [Said(report, "mentions", node, _MENTION_CONFIDENCE, _quoted(s)) for node, (s, _) in first.items()]
+    surest = {each.id: each for each in sorted(techniques, key=lambda each: each.confidence) if each.id not in first}
+    facts += [Said(report, "mentions", each.id, each.confidence, each.sentence) for each in surest.values()]
     flaws = [Said(each.id, "sighting", "", each.confidence, each.sentence) for each in exploited.values()]
     names = {node: usual_name(mention) for node, (_, mention) in first.items() if node.startswith(NAMED)}
 
     reading = Reading(name, "read", None, report, title, published or None, tlp, warnings=document.source.warnings)
     reading.entities = [_entity(document, mention) for _, mention in found]
-    reading.triples, reading.exploited = list(triples.values()), list(exploited.values())
+    reading.triples, reading.exploited = [*triples.values(), *unplaced], list(exploited.values())
+    reading.techniques = techniques
     return reading, KeptReport(report, title, published, tlp, facts, flaws, names)
 
 
 def _entity(document: Document, mention: Mention) -> Entity:
     value = refang(mention.name) if mention.kind == "indicator" else None
-    return Entity(mention.name, mention.kind, *document.source_span(mention), mention.id, mention.candidates, value)
+    return Entity(
+        mention.name, mention.kind, *document.source_span(mention), mention.id, mention.candidates, value, mention.of
+    )
 
 
-def _triple(fact: Fact) -> Triple:
-    head, tail = fact.head, fact.tail
-    return Triple(head.name, fact.relation, tail.name, fact.confidence, _grounds(fact), str(head.id), str(tail.id))
+def _triples(document: Document) -> tuple[dict[tuple[str, str, str], Triple], list[Triple]]:
+    """Those that the graph can hold, by their edges; and the others."""
+    edges: dict[tuple[str, str, str], Triple] = {}
+    unplaced: dict[tuple[str, str, str], Triple] = {}
+    for fact in sorted(document.facts, key=lambda each: -each.confidence):
+        head, relation, tail = fact.head, fact.relation, fact.tail
+        said = head.name, relation, tail.name, fact.confidence, _grounds(fact)
+        if not (head.id and tail.id and relation in EXTRACTED_RELATIONS):
+            unplaced.setdefault(said[:3], Triple(*said, None, None))
+        elif permits(head.id, relation, tail.id):
+            edges.setdefault((head.id, relation, tail.id), Triple(*said, head.id, tail.id))
+    return edges, list(unplaced.values())
 
 
 def _grounds(fact: Fact) -> str:

@@ -11,11 +11,15 @@ from msgspec import Struct
 from threatloom.errors import DownloadError, InputError
 from threatloom.extract.formats import UnknownKindError
 from threatloom.extract.inputs import inputs, is_url, place_of
+from threatloom.extract.model.readers import readers_for
 from threatloom.extract.pipeline import annotate, stages
 from threatloom.extract.results import Reading, results_of
 from threatloom.graph.reports import drop_report, keep_report
 from threatloom.graph.user_reports import UserReports, user_reports
 from threatloom.graph.writer import open_writer
+from threatloom.llm import connect
+
+METHODS = ("default", "llm")
 
 
 class Forgotten(Struct):
@@ -25,15 +29,26 @@ class Forgotten(Struct):
 
 
 def read_reports(
-    path: Path, graph: AbstractContextManager[Connection], names: Sequence[str], *, dry_run: bool, with_text: bool
+    path: Path,
+    graph: AbstractContextManager[Connection],
+    names: Sequence[str],
+    *,
+    method: str,
+    dry_run: bool,
+    with_text: bool,
 ) -> Iterator[Reading]:
     """Each report is stored before it is yielded, and nothing of it is held after."""
+    if method not in METHODS:
+        raise InputError(
+            f"read has no method {method!r}; choose from {', '.join(METHODS)}, or train another with `train read`"
+        )
     found = inputs(names)
     with ExitStack() as stack, suppress(GeneratorExit):  # a caller who stops early leaves the graph finished
+        client = stack.enter_context(connect(path)) if method == "llm" else None
         if not dry_run:
             writer = stack.enter_context(open_writer(path, resolving=False))
             store = stack.enter_context(user_reports(path, changing=True))
-        steps = stages(stack.enter_context(graph))
+        steps = stages(stack.enter_context(graph), readers_for(path), client)
         for name, place, load in found:
             try:
                 document = annotate(load(), steps)

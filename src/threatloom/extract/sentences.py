@@ -19,7 +19,7 @@ _MARKUP = re.compile(
     r"!?\[(?=[^\[\]]{0,300}\]\((?:https?:|[/#]|\w+[/.]))|\]\((?:https?:|[/#]|\w+[/.])[^)\s]{0,500}\)"
     r"|[`*\r\n\t]|\\(?=http)|(?<!\w)_+|_+(?!\w)|^>"
 )
-_END = re.compile(r"[.!?][\"'”)\]]?(?:\d{1,2}(?<=[a-z\]]\.\d))?\s+(?=[\"“(\[]?[A-Z0-9]|\w+_\w)")
+_END = re.compile(r"[.!?][\"'”)\]]?(?:\d{1,2}(?<=[a-z\]]\.\d))?\s+(?=[\"“(\[]?[A-Z0-9]|\w+_\w)|\u3002")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|e\.g|i\.e|a\.k\.a|vs|Mr|Ms|Dr|Inc|No|Fig|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|^\W*Table \d+)$"
 )

@@ -70,4 +70,4 @@ def usual_name(mention: Mention) -> str:
     """A node is called Ukraine though the text has "Ukrainian"."""
     if mention.kind not in ("location", "sector"):
         return mention.name
-    return _NAMES.get(mention.name) or _NAMES[mention.name.lower()]
+    return _NAMES.get(mention.name) or _NAMES.get(mention.name.lower(), mention.name)

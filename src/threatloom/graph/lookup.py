@@ -42,7 +42,7 @@ def resolve(db: sqlite3.Connection, text: str) -> Found:
     if exact and exact.id == text:  # an id as it is printed always leads back to its node
         choices = usual_nodes(db, [exact])
     else:
-        choices = catalogued(db, text, named) or (usual_nodes(db, [exact]) if exact else _derived(db, named))
+        choices = catalogued(db, text, named) or (usual_nodes(db, [exact]) if exact else dominant(db, named))
         choices = choices or _indicator(db, text)
     if len(choices) > 1:
         titles = names_of(db, [node.id for node in choices])
@@ -191,7 +191,7 @@ def catalogued(db: sqlite3.Connection, text: str, named: list[Node]) -> list[Nod
     return sorted([node for node in nodes if node.kind == "actor"] or nodes, key=lambda node: node.id)
 
 
-def _derived(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
+def dominant(db: sqlite3.Connection, named: list[Node]) -> list[Node]:
     nodes = [node for node in named if node.kind in DERIVED_KINDS]
     if nodes and nodes[0].kind == "product":  # what others built from it is no rival
         nodes = [node for node in nodes if not node.id.startswith(_BUILDS)]

@@ -13,7 +13,7 @@ from threatloom.graph import database, status
 from threatloom.graph.node_table import NodeTable
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.tables import GRAPH
-from threatloom.ontology.ids import kind_of
+from threatloom.ontology.ids import NAMED, kind_of
 from threatloom.ontology.names import fold, spaced
 from threatloom.ontology.records import Record, Scores, Snapshot
 from threatloom.ontology.times import now
@@ -243,7 +243,7 @@ class Writer:
                    SELECT 1 FROM record WHERE node = ?2 AND feed GLOB 'attack-*' AND retired IS NULL))""",
             [(r.kind or kind_of(r.node), nodes[r.node], r.feed) for r in catalogued.values()],
         )
-        named = catalogued | {key: r for key, r in records.items() if r.aliases}
+        named = catalogued | {key: r for key, r in records.items() if r.aliases or r.node.startswith(NAMED)}
         db.executemany(
             "INSERT OR IGNORE INTO name VALUES (?, ?, ?)",
             [(n, nodes[r.node], key) for key, r in named.items() for n in _name_keys(r.name, "\n".join(r.aliases))],

@@ -24,7 +24,7 @@ def train(db: sqlite3.Connection, graph: Path, order: Order, progress: Tell) -> 
         raise InputError(f"infer has no method {order.method!r} to train; choose from default, llm")
     from threatloom.infer.training.run import train_infer
 
-    without = _ids_in(order.without) if order.without else ()
+    without = ids_in(order.without) if order.without else ()
     card = train_infer(db, folder / NAME, order.as_of, without, progress)
     with inferring(db, graph) as inferrer:  # which drops the old model's answers
         inferrer.index_unlisted()
@@ -33,7 +33,7 @@ def train(db: sqlite3.Connection, graph: Path, order: Order, progress: Tell) -> 
     return card
 
 
-def _ids_in(path: Path) -> set[str]:
+def ids_in(path: Path) -> set[str]:
     ids = {each.decode().upper() for file in documents(path) for each in re.findall(rb"(?i)CVE-\d+-\d+", file.read())}
     if not ids:
         raise InputError(f"{path} names no CVE")

@@ -91,7 +91,7 @@ RELATIONS = {
     "detects": _relation("detection", "technique", "detects", "", "detected by"),
     "targets": _relation(
         f"technique attack_pattern {_ADVERSARY}",
-        "asset_type organization sector location",
+        "asset_type organization sector location product",
         "targets",
         "",
         "targeted by",
@@ -105,7 +105,16 @@ RELATIONS = {
     "revoked_by": _relation(_REPLACEABLE, _REPLACEABLE, "revoked-by", "", "replaces"),
 }
 
-EXTRACTED_RELATIONS = ("exploits", "uses", "attributed_to", "targets", "indicates", "variant_of", "mentions")
+EXTRACTED_RELATIONS = (
+    "exploits",
+    "uses",
+    "attributed_to",
+    "targets",
+    "indicates",
+    "variant_of",
+    "located_in",
+    "mentions",
+)
 """All that a read report may add. Matching and inference follow `affects` and others without asking for the basis."""
 
 

@@ -32,7 +32,7 @@ from threatloom.infer.inferrer import inferring
 from threatloom.infer.model_file import models_folder
 from threatloom.infer.order import Order, Tell
 from threatloom.infer.stated import read_stated
-from threatloom.infer.train import _ids_in
+from threatloom.infer.train import ids_in
 
 MOST_FLAWS, FEWEST_FLAWS = 60_000, 50
 MOST_TRAITS, RAREST_TRAIT = 12_000, 5
@@ -92,7 +92,7 @@ def train(db: sqlite3.Connection, graph: Path, order: Order, progress: Tell) -> 
 
 
 def _fit_judge(reader: ConditionReader, order: Order) -> tuple[list[float], dict[str, int], dict[str, float]]:
-    stated = stated_pairs(reader.db, order.as_of or "9", _ids_in(order.without) if order.without else ())
+    stated = stated_pairs(reader.db, order.as_of or "9", ids_in(order.without) if order.without else ())
     finder, rows, kinds = Finder(reader), [], []
     for kind in _PAIR_WEIGHTS:
         pairs = [pair for pair, said in stated.items() if said == kind]

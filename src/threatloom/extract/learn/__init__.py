@@ -1,0 +1,1 @@
+"""Training the reading models. It needs the `train` extra."""

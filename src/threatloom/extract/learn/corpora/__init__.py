@@ -1,0 +1,1 @@
+"""Labelled text, from the public corpora and from users' own files."""

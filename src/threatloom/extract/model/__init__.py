@@ -1,0 +1,1 @@
+"""Trained models as `read` uses them. Training is in `extract.learn`."""
