@@ -55,7 +55,7 @@ def infer(ids: tuple[str, ...], path: str | None, top: int | None, method: str, 
 @click.command(short_help="Train a model on this graph.")
 @click.argument("model")
 @click.option("--method", metavar="NAME", help="One of that model's methods.")
-@click.option("--as-of", metavar="DATE", help="Learn only from what was published before this day.")
+@click.option("--as-of", metavar="DATE", help="Learn from nothing later than this day.")
 @click.option("--without", metavar="FILE", help="Leave out the CVEs that this file names.")
 @click.option("--data", multiple=True, metavar="PATH", help="For read and next: labelled files or folders.")
 @click.option("--encoder", metavar="NAME", help="For read: a model's name on Hugging Face, or its folder.")
