@@ -22,6 +22,7 @@ from sklearn.metrics import f1_score
 from measure import print_table
 from threatloom import Threatloom
 from threatloom.assess.chains import gains
+from threatloom.assess.chains.candidates import same_product
 from threatloom.assess.chains.conditions import BESIDES
 from threatloom.assess.chains.pairs import days_apart
 from threatloom.assess.chains.partners import Finder
@@ -76,7 +77,9 @@ def score_chains(reader: ConditionReader, data: Path, part: str) -> None:
     partners = defaultdict(set)
     for flaw, other in (pair for chain in chains for pair in permutations(chain, 2)):
         partners[flaw].add(other)
-    kin = {flaw: finder.same_product(reader.scored[flaw].flaw) for flaw in {*partners, *(f for s in others for f in s)}}
+    kin = {
+        flaw: same_product(reader, reader.scored[flaw].flaw) for flaw in {*partners, *(f for s in others for f in s)}
+    }
 
     def ours(flaw: str) -> list[str]:
         found = finder.partners(flaw, TOP)
@@ -108,7 +111,7 @@ def score_neighbours(reader: ConditionReader, data: Path, part: str) -> None:
     """No list has these pairs, so most are no chains. It shows how much a join alone says."""
     finder = Finder(reader, evidence=False)
     flaws = described(reader, {flaw for chain in read_sets(data, part)["chain"] for flaw in chain})
-    kin = {flaw: set(finder.same_product(reader.scored[flaw].flaw)) - flaws for flaw in sorted(flaws)}
+    kin = {flaw: set(same_product(reader, reader.scored[flaw].flaw)) - flaws for flaw in sorted(flaws)}
     pairs = [(flaw, other) for flaw, own in kin.items() for other in sorted(own, key=digest)[:5]]
     known = described(reader, {other for _, other in pairs})
     joined = [finder.is_chain([flaw, other]) for flaw, other in pairs if other in known]

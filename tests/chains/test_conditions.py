@@ -140,6 +140,23 @@ def test_chains_names_the_condition_that_joins_a_pair(graph, cli, loom):
     )
 
 
+def test_a_quote_ends_with_a_whole_word():
+    assert conditions("Attackers can run code with SYSTEM privileges.").gains[0].source == '"system privileges"'
+
+
+def test_partners_come_in_the_order_of_use_and_without_alternatives(load, loom):
+    flaws = [
+        (TOTAL, "Attackers can execute code."),
+        (TOTAL.replace("PR:N", "PR:H"), "A security feature bypass."),
+        (TOTAL, "Attackers can execute code, since the fix for CVE-2099-0001 was incomplete."),
+        (OPEN + "C:N/I:N/A:H", "A denial of service, unlike CVE-2099-0001."),
+    ]
+    gate = made.match("a:acme:gate", before="2")
+    load(made.nvd(*(made.cve(f"CVE-2099-000{n}", gate, vector=v, text=text) for n, (v, text) in enumerate(flaws, 1))))
+    found = loom.chains("CVE-2099-0001")
+    assert ([partner.id for partner in found.enables], found.enabled_by) == (["CVE-2099-0002"], [])
+
+
 @pytest.mark.parametrize("arguments", [[], ["CVE-2099-7777"], ["acme:gate"], [PORTAL_CODE, "--top", 0]])
 def test_chains_refuses_what_is_no_flaw(graph, cli, arguments):
     assert cli("chains", *arguments)[:2] == (2, "")

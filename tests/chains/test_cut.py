@@ -5,6 +5,8 @@ import pytest
 
 from chained import FLAW, asset, reached
 from threatloom.assess.chains import cutting
+from threatloom.assess.chains.results import Cut
+from threatloom.cli.chain_rows import cut_lines
 
 PRODUCTS = ["gate", "gate", "proxy", "crasher", "helper", "beacon", "files", "console", "fetcher", "portal", "relic"]
 
@@ -112,6 +114,14 @@ def test_without_a_fix_the_link_to_close_is_named(network, loom, cli):
     (cut,) = loom.assess(file).cut
     assert (cut.kind, cut.assets, cut.fixed_in, cut.close) == ("mitigation", ["gateway"], None, ["internet → dmz"])
     assert "close internet → dmz" in cli("assess", file)[1]
+
+
+def test_two_versions_of_a_component_are_told_apart():
+    cuts = [
+        Cut("upgrade", "gate", ["shop"], [now], fixed, "", [], [], None, [])
+        for now, fixed in (("1.0", "2"), ("3.0", "4"))
+    ]
+    assert [line.split()[:4] for line in cut_lines(cuts)] == [["gate", "1.0", "→", "2"], ["gate", "3.0", "→", "4"]]
 
 
 def test_a_fallback_says_so(network, cli, monkeypatch):

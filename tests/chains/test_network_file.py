@@ -29,6 +29,8 @@ def write(graph, tmp_path):
         ("internet:", "intrenet:", "line 5: no asset is in the zone 'intrenet'; did you mean 'internet'?"),
         ("gateway, zone: dmz", "gateway, zone: dzm", "line 2: gateway is in the zone 'dzm'"),
         ("gateway, zone: dmz", "gateway, zone: dm", "line 2: gateway is in the zone 'dm'"),
+        ("gateway, zone: dmz", "gateway, zone: dms", "line 2: gateway is in the zone 'dms'"),
+        ("zone: core", "zone: cor", "did you mean 'cor'? That is the zone of the asset on line 4"),
         ("gateway, zone: dmz", "gateway", "line 2: gateway is in no zone"),
         ("gateway, zone", "gateway, zoen", "line 2: an asset has no key 'zoen'; did you mean 'zone'?"),
         ("targets:", "target:", "line 6: a network has no key 'target'; did you mean 'targets'?"),
@@ -66,11 +68,21 @@ def test_a_slip_is_an_error_that_names_the_place(write, cli, sound, slip, messag
         ("targets: [ledger]", ""),
         (f'["{GATE}"]', "[Acme Gate 1.0]"),
         (f'["{GATE}"]', "[{vendor: Acme, product: Gate, version: 1.10}]"),
+        (f'["{GATE}"]', '"Acme Gate 1.0, Acme Crasher 1.0"'),
+        (f'["{GATE}"]', '"Acme Gate 1.0\\nAcme Crasher 1.0\\n"'),
+        (f'["{GATE}"]', "{Acme Gate: 1.10, Acme Crasher: 1.0}"),
+        (f'["{GATE}"]', "[Acme Gate: 1.0]"),
         ("{name: gateway, zone: dmz,", "{<<: &edge {zone: dmz}, name: gateway,"),
     ],
 )
 def test_other_spellings_give_the_same_route(write, loom, usual, other):
     assert routes(loom.assess(write(SOUND.replace(usual, other)))) == [ROUTE]
+
+
+@pytest.mark.parametrize(("zone", "other"), [("vlan10", "vlan11"), ("site_x", "site_y"), ("neta", "netb")])
+def test_zones_of_a_series_are_no_slip(write, loom, zone, other):
+    text = SOUND.replace("shop, zone: dmz", f"shop, zone: {other}").replace("dmz", zone)
+    assert f"does not name the zone {other}" in loom.assess(write(text)).warnings[0]
 
 
 def test_json_utf16_and_a_folder(write, loom):

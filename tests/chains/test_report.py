@@ -50,6 +50,12 @@ def test_steps_as_csv_come_with_the_caveats(file, cli):
     assert (first["chain"], first["step"], first["vulnerability"], "Phishing" in err) == ("1", "1", FLAW["nginx"], True)
 
 
+def test_a_faint_route_is_listed_but_not_drawn(network, cli):
+    file = network(asset("a", "dmz", "nginx"), asset("b", "dmz", "relic"), asset("ledger", "core", "proxy"))
+    page = html.fromstring(cli("assess", file, "--format", "html")[1])
+    assert (len(page.xpath("//details")), page.xpath("//svg/g/title/text()")) == (2, ["internet", "a", "ledger"])
+
+
 def test_the_demo_shows_a_chain_and_its_cut(cli):
     result = json.loads(cli("demo", "--format", "json")[1])
     assert list(dict.fromkeys(step["asset"] for step in result["chains"][0]["steps"])) == ["gateway", "shop", "ledger"]

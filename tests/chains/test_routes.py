@@ -146,6 +146,18 @@ def test_from_assumes_a_breach(network, loom):
         loom.assess(file, start="labtop")
 
 
+def test_a_breached_target_is_reached_and_has_its_way_to_root(network, loom, cli):
+    file = network(GATEWAY, asset("ledger", "core", "helper"))
+    assert routes(loom.assess(file, start="ledger")) == [[("ledger", FLAW["helper"])]]
+    status, out, _ = cli("assess", file, "--from", "ledger", "--fail-on", "chain")
+    assert (status, "starts on the target ledger" in " ".join(out.split()), "No route" in out) == (1, True, False)
+
+
+def test_no_route_breaks_into_an_asset_that_it_already_holds(network, loom):
+    result = loom.assess(network(asset("gateway", "dmz", "fetcher"), LEDGER), start="gateway")
+    assert routes(result) == [[("ledger", FLAW["proxy"])]]
+
+
 @pytest.mark.parametrize("what", [FLAW["gate"].lower(), "gate", "gateway", f"gateway:{FLAW['gate']}", "gateway:gate"])
 def test_assume_fixed_answers_what_if(network, loom, what):
     result = loom.assess(network(GATEWAY, LEDGER), assume_fixed=what)

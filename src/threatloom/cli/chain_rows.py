@@ -1,6 +1,7 @@
 """Chains, their cut and the attack surface: as rows of the first screen, in full, and as rows of CSV."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -51,7 +52,7 @@ def step_rows(chains: Sequence[Chain]) -> list[StepRow]:
 
 
 def route_lines(chains: Sequence[Chain]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for chain in chains:
         rows: list[list[Cell]] = [
             [
@@ -76,8 +77,11 @@ def within_lines(chains: Sequence[Chain]) -> list[str]:
 
 
 def cut_lines(cuts: Sequence[Cut]) -> list[str]:
+    counts = Counter((cut.component, *cut.assets) for cut in cuts)
+
     def change(cut: Cut) -> str:
-        name = clip(plain(cut.component), 32)
+        versions = f" {some(cut.versions, 2)}" * (counts[cut.component, *cut.assets] > 1)
+        name = clip(plain(cut.component + versions), 32)
         return f"{name} → {cut.fixed_in}" if cut.fixed_in else name
 
     def effect(cut: Cut) -> str:
@@ -85,7 +89,7 @@ def cut_lines(cuts: Sequence[Cut]) -> list[str]:
             ["if confirmed"] * bool(cut.doubt) + ["choke point"] * cut.choke_point + [wording.left_text(cut)]
         )
 
-    lines = []
+    lines: list[str] = []
     for cut, row in zip(cuts, columns([(change(cut), where(cut.assets), effect(cut)) for cut in cuts]), strict=True):
         remedy = f"no fix is known; close {some(cut.close)}" if cut.close else cut.action
         if cut.close and cell_width(whole := f"{cut.action}, or close {some(cut.close)}") + 6 <= size().columns:
@@ -95,7 +99,7 @@ def cut_lines(cuts: Sequence[Cut]) -> list[str]:
 
 
 def chains_in_full(chains: Sequence[Chain]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for number, chain in enumerate(chains, 1):
         lines += map(heading, wrapped(f"{number}. {wording.chain_title(chain)}"))
         for step in chain.steps:
@@ -115,7 +119,7 @@ def chains_in_full(chains: Sequence[Chain]) -> list[str]:
 
 
 def cuts_in_full(cuts: Sequence[Cut]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for number, cut in enumerate(cuts, 1):
         facts = {
             "assets": some(cut.assets, 12) * (len(cut.assets) > 1),
@@ -123,7 +127,7 @@ def cuts_in_full(cuts: Sequence[Cut]) -> list[str]:
             "now at": some(cut.versions, 8),
             "flaws": some(cut.vulnerabilities, 6),
             "unsure": cut.doubt,
-            "or": cut.close and f"close {some(cut.close, 6)} to {where(cut.assets)}",
+            "or": f"close {some(cut.close, 6)} to {where(cut.assets)}" * bool(cut.close),
             "then": wording.left_text(cut) + "; alone, it cuts every route to a target" * cut.choke_point,
         }
         lines += map(heading, wrapped(f"{number}. {cut.component} on {where(cut.assets)}: {cut.action}"))
@@ -137,5 +141,5 @@ def surface_lines(surfaces: Sequence[Surface]) -> list[str]:
     )
 
 
-def _facts(facts: dict[str, str | list[str] | None], indent: str) -> list[str]:
-    return [line for label, text in facts.items() if text for line in wrapped(str(text), f"{indent}{label + ':':8}")]
+def _facts(facts: Mapping[str, str | None], indent: str) -> list[str]:
+    return [line for label, text in facts.items() if text for line in wrapped(text, f"{indent}{label + ':':8}")]

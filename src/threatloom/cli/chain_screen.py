@@ -14,7 +14,7 @@ def partners_screen(found: Partners) -> list[str]:
     lines = [heading(found.id), *wrapped(found.title, "", 2)]
     if conditions := found.conditions:
         needs = [(words, wording.basis_text(each)) for words, each in wording.needs_of(conditions)]
-        needs += [(wording.setting_text(s, checked=False), f'extracted: "{s.sentence}"') for s in conditions.settings]
+        needs += [(wording.setting_text(s, checked=False), f'{s.basis}: "{s.sentence}"') for s in conditions.settings]
         gives = [(words, wording.basis_text(each)) for words, each in wording.gains_of(conditions)]
         rows = columns([(words, (basis, "dim")) for words, basis in needs + gives])
         lines += ["", heading("Needs"), *rows[: len(needs)], heading("Gives"), *(rows[len(needs) :] or ["  not known"])]
@@ -37,6 +37,8 @@ def patterns_screen(patterns: Sequence[Pattern]) -> list[str]:
     lines = []
     for each in patterns:
         lines += [heading(f"{each.score:.2f}  {each.first} → {each.then}: {each.outcome}")]
+        if each.names != [each.first, each.then]:
+            lines += wrapped(" → ".join(each.names), "      ")
         example = " → ".join(each.example)
         lines += wrapped(f"{each.condition}; at {counted(each.vendors, 'vendor')}, as in {example}", "      ")
     return lines or ["No pattern recurs among this graph's exploited flaws."]

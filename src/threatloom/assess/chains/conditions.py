@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -58,7 +59,9 @@ def derive(scored: Scored, guess: Callable[[Stated, str], Iterable[Condition]]) 
 
 
 def _quoted(name: str, words: re.Match[str]) -> Condition:
-    return Condition(name, "extracted", f'"{words[0].strip()}"', SAID)
+    """A cue may end within a word."""
+    rest = "".join(takewhile(str.isalpha, words.string[words.end() :])) if words[0][-1].isalpha() else ""
+    return Condition(name, "extracted", f'"{words[0].strip()}{rest}"', SAID)
 
 
 def _all_said(found: list[Condition]) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from threatloom.assess.asset_table import apply_table
-from threatloom.assess.chains.network_file import Declared, Named, NetworkFile
+from threatloom.assess.chains.network_file import Declared, NetworkFile
 from threatloom.assess.chains.spelling import suggestion
+from threatloom.assess.chains.yaml_lines import Named
 from threatloom.assess.estate import make_names_unique, read_estate
 from threatloom.assess.inventories import AssetRow
 from threatloom.assess.member import Member, Sighting, short_name

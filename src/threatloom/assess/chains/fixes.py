@@ -70,6 +70,8 @@ def upgrade_text(fix: Fix) -> tuple[str | None, str]:
     """The version, and the action in words. A move to another branch settles the step within the branch too."""
     versioned = [step for step in fix.steps if step.fixed_in]
     last = max(versioned, key=lambda step: ", since " in step.action, default=None)
+    if last and any(step.action == UPDATES for step in fix.steps):
+        return last.fixed_in, f"{UPDATES}, to {last.fixed_in} at least"
     actions = [step.action for step in fix.steps if step is last or not step.fixed_in]
     return last.fixed_in if last else None, "; ".join(actions)
 

@@ -4,7 +4,6 @@ ROOT, CODE, FILE_WRITE = "code-as-root", "code-as-user", "file-write"
 ADMIN, LOGIN, CREDENTIALS = "admin-rights", "login-bypass", "credentials"
 FILE_READ, DATA, REQUEST = "file-read", "database-access", "inside-request"
 SESSION, PROTECTION, LEAK, CRASH = "victim-session", "protection-bypass", "information", "denial-of-service"
-
 TAMPERING = "altered-data"
 
 WORDS = {
@@ -28,6 +27,7 @@ WORDS = {
 RUNS_CODE = {ROOT: 1.0, CODE: 1.0, FILE_WRITE: 0.5}
 """How surely each gives a foothold. A written file must still be one that gets run."""
 
+LOGINS = {"user": "a user's login", "admin": "an admin's login"}
 LOGS_IN = {
     ADMIN: {"user": 1.0, "admin": 1.0},
     LOGIN: {"user": 1.0, "admin": 0.7},

@@ -24,7 +24,6 @@ _MAY_LOG_IN = {
 _WORD = re.compile(r"[a-z][a-z0-9]{2,}")
 _REACH = {gain: -place for place, gain in enumerate(gains.WORDS)}
 _RANKS = {"none": 0, "user": 1, "admin": 2}
-_LOGINS = {"user": "a user's login", "admin": "an admin's login"}
 
 
 class Link(Struct, eq=False):
@@ -47,6 +46,16 @@ class Link(Struct, eq=False):
     @property
     def runs_code(self) -> float:
         return self.most(*gains.RUNS_CODE)
+
+    @property
+    def best(self) -> str:
+        """The most far-reaching gain."""
+        return next(iter(self.gives), gains.CRASH)
+
+    @property
+    def demands(self) -> tuple[bool, int]:
+        """How far in the attacker must be already. The less, the earlier in a chain."""
+        return self.is_local, _RANKS[self.needs]
 
 
 class Join(NamedTuple):
@@ -78,10 +87,19 @@ def join(first: Link, then: Link) -> Join | None:
 
 def faint_join(first: Link, then: Link) -> Join | None:
     """A need is often left unsaid. The flaw that gives less then comes first, unless it is a crash."""
-    gain, later = (next(iter(link.gives), gains.CRASH) for link in (first, then))
-    if gain != gains.CRASH and (later == gains.CRASH or _REACH[gain] <= _REACH[later]):
+    gain, later = first.best, then.best
+    if gain == gains.CRASH or (first.is_local and gain == gains.ROOT):
+        return None
+    if then.gives.keys() == {gains.CRASH} and (first.runs_code or then.demands <= first.demands):
+        return None  # it can be crashed without the first one's help
+    if later == gains.CRASH or _REACH[gain] <= _REACH[later]:
         return Join(WEAKEST / 3, f"{gains.WORDS[gain]} → a need that is not stated")
     return None
+
+
+def are_alike(one: Link, other: Link) -> bool:
+    """Whether they need and give the same, and so are alternatives."""
+    return one.demands == other.demands and one.best == other.best and not (join(one, other) or join(other, one))
 
 
 def _joins(first: Link, then: Link) -> Iterator[Join]:
@@ -93,13 +111,14 @@ def _joins(first: Link, then: Link) -> Iterator[Join]:
     if first.runs_code and escalates and (then.is_local or then.needs != "none"):
         is_harder = _RANKS[then.needs] > _RANKS[first.needs] or then.is_local > first.is_local
         if is_harder or not first.most(gains.ROOT):
-            sure, need = 0.5 if first.most(gains.ROOT) else 1, "local access" if then.is_local else _LOGINS[then.needs]
+            sure = 0.5 if first.most(gains.ROOT) else 1
+            need = "local access" if then.is_local else gains.LOGINS[then.needs]
             yield Join(first.runs_code * escalates * sure, f"code execution → {need}")
     if useful and _RANKS[then.needs] > _RANKS[first.needs]:
         worth = (1 if then.runs_code or escalates else 0.6) * (0.7 if then.is_local else 1)
         for gain, chance in first.gives.items():
             if logins := gains.LOGS_IN.get(gain) or _MAY_LOG_IN.get(gain):
-                yield Join(chance * logins[then.needs] * worth, f"{gains.WORDS[gain]} → {_LOGINS[then.needs]}")
+                yield Join(chance * logins[then.needs] * worth, f"{gains.WORDS[gain]} → {gains.LOGINS[then.needs]}")
     if useful - first.gives.keys():
         yield from _openings(first, then)
 
@@ -120,4 +139,4 @@ def _openings(first: Link, then: Link) -> Iterator[Join]:
     if gains.PROTECTION not in then.gives:
         yield Join(first.most(gains.PROTECTION) * then.runs_code * 0.45, "a bypassed protection → a way past it")
     elif gains.PROTECTION not in first.gives:
-        yield Join(first.runs_code * then.gives[gains.PROTECTION] * 0.4, "code execution → a sandbox to leave")
+        yield Join(first.runs_code * then.gives[gains.PROTECTION] * 0.4, "code execution → a protection to get past")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from threatloom.assess.chains import services
 from threatloom.ontology.purl import DISTRIBUTION_TYPES, type_of
 
 Ports = tuple[tuple[int, int], ...]
@@ -32,21 +33,24 @@ _SERVERS = _DEDICATED | {"http.server|httpd|apache2|nginx|lighttpd|jetty|iis": _
 _SERVER_NAMES = [
     (re.compile(rf"(?:^|[ :/])(?:{name})(?:[ _-]server|[ -]?[\d.]+)?$"), p) for name, p in _SERVERS.items()
 ]
-_PROTOCOLS = {"smb": (139, 445), "rdp": (3389,), "remote desktop": (3389,), "ajp": (8009,), "netlogon": (135, 445)}
-_PROTOCOL = re.compile(rf"\b({'|'.join(_PROTOCOLS)})(?:v\d)?\b", re.IGNORECASE)
-_NOT_WEB = frozenset().union(*_DEDICATED.values(), *_PROTOCOLS.values())
+_NOT_WEB = services.PORTS.union(*_DEDICATED.values()) - _WEB
 _KNOWN = _NOT_WEB | _WEB
 _CLIENT = re.compile(
     r"(?:^|[ :/])(?:chrome|chromium|firefox|firefox.esr|thunderbird|safari|microsoft.edge|edge.chromium"
     r"|internet.explorer|acrobat(?:.reader)?(?:.dc)?|flash.player|winrar|7.zip|vlc(?:.media.player)?|putty|notepad\W*"
     r"|libreoffice|microsoft.(?:office|word|excel)|openssh.clients?)$"
 )
+_TOOL = re.compile(
+    r"(?:sudo|login|passwd|shadow(?:-utils)?|tar|gzip|bzip2|unzip|cpio|patch|make|curl|wget|git|vim(?:-\w+)?|apt|dpkg"
+    r"|coreutils|binutils(?:-.+)?|gcc(?:-.+)?|cpp(?:-\d+)?|g\+\+(?:-\d+)?|.+-(?:dev|devel|doc|man|headers))"
+)
+"""Commands that listen on nothing, and the parts of a distribution's package that are never run."""
 
 
 class Listener(NamedTuple):
     kind: str
     """One of seen (an inventory gives its ports), server (its usual ports are known), library (a part of some
-    application), shared (a system, or one of its packages), client, unknown."""
+    application), shared (a system, or one of its packages), client (or a command), unknown."""
     ports: frozenset[int] = frozenset()
 
 
@@ -57,7 +61,7 @@ def listener_of(component_id: str, name: str, seen: frozenset[int]) -> Listener:
     if is_package and type_of(component_id) not in (*DISTRIBUTION_TYPES, "generic"):
         return Listener("library")
     names = (component_id.lower(), name.lower())
-    if any(map(_CLIENT.search, names)):
+    if any(map(_CLIENT.search, names)) or _TOOL.fullmatch(re.split("[:/]", names[0] or names[1])[-1]):
         return Listener("client")
     for pattern, ports in _SERVER_NAMES:
         if any(map(pattern.search, names)):
@@ -65,10 +69,10 @@ def listener_of(component_id: str, name: str, seen: frozenset[int]) -> Listener:
     return Listener("shared" if is_package or re.search(r"openssl|linux|windows|glibc", names[0]) else "unknown")
 
 
-def protocol_ports(description: str) -> tuple[int, ...]:
-    """The ports of the one protocol that a flaw is in, where its description opens with that."""
-    found = _PROTOCOL.search(description, 0, 200)
-    return _PROTOCOLS[found[1].lower()] if found else ()
+def protocol_ports(listener: Listener, description: str) -> tuple[int, ...]:
+    """The ports of the one service that a flaw is in. An appliance's flaw in its "SMB settings" is in no such one."""
+    service = services.service_in(description) if listener.kind in ("shared", "server") else None
+    return service.ports if service else ()
 
 
 def may_listen(listener: Listener, protocol: tuple[int, ...], ports: Ports, taken: Collection[int]) -> bool:

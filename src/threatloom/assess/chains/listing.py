@@ -10,9 +10,9 @@ from threatloom.assess.chains.results import Chain
 from threatloom.assess.chains.search import Routes
 from threatloom.assess.chains.steps import Hop, chain_of
 from threatloom.assess.chains.topology import INTERNET
+from threatloom.assess.chains.wording import too_long_text
 from threatloom.assess.member import Member
 from threatloom.assess.ranking import VALUE_WEIGHTS
-from threatloom.ontology.wording import counted
 
 MOST_TARGETS, MOST_OTHERS = 100, 20
 _MOST_TRIED = 2000
@@ -32,12 +32,17 @@ class Listing:
         self._list_best()
         self._list_others()
         if self._too_long:
-            self.cut_short.append(
-                f"The search was cut short at {counted(max_steps or 0, 'step')}: longer routes exist, and are not "
-                "listed. The plan cuts them too."
-            )
+            self.cut_short.append(f"{too_long_text(max_steps or 0)} The plan cuts them too.")
         values = {member.name: VALUE_WEIGHTS[member.value] for member in graph.topology.targets}
         self.chains.sort(key=lambda chain: -chain.likelihood * values[chain.target])
+        self._list_held()
+
+    def _list_held(self) -> None:
+        """On a target where the attack starts, only the way to root is left to show."""
+        for peers in self._graph.peers:
+            if peers.place in self._graph.topology.held and (edges := way_up(peers.stock)):
+                (member,) = peers.members
+                self.chains.append(chain_of(member.name, [Hop(member, edge) for edge in edges]))
 
     def _list_best(self) -> None:
         routes = self._routes
@@ -70,7 +75,12 @@ class Listing:
         """A route that comes back to where it was, or goes on after reaching its target, only pads a shorter one."""
         target, same = arcs[-1].peers, self._graph.same
         early = any(arc.peers is target and same.get(arc.tail) == GOAL for arc in arcs[:-2])
-        return not early and len({arc.tail for arc in arcs}) == len(arcs)
+        held: set[int] = set()
+        for arc in arcs:
+            if arc.tail in held or (arc.edge and arc.peers and arc.peers.foothold in held):
+                return False
+            held.add(arc.tail)
+        return not early
 
     def _add(self, arcs: list[Arc], target: Member, *, only_if_new: bool = False) -> bool:
         moves = [(arc.peers, arc.edge.move) for arc in arcs if arc.peers and arc.edge and arc.edge.move]

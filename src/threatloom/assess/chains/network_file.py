@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from threatloom.assess.chains import yaml_lines
-from threatloom.assess.chains.listening import Ports
+from threatloom.assess.chains.reach import Rule, read_ports, read_rules
 from threatloom.assess.chains.recognising import read_text
 from threatloom.assess.chains.settings import Config
-from threatloom.assess.chains.yaml_lines import Part
+from threatloom.assess.chains.yaml_lines import Named, Part
 from threatloom.assess.inventories import cells
 from threatloom.assess.inventories.model import Asset, Component
 from threatloom.assess.inventories.table import typed_software, typed_system
@@ -22,15 +22,12 @@ _KEYS = ("assets", "reach", "targets")
 _ASSET_KEYS = ("name", "zone", "value", "owner", "address", "os", "software", "inventory", "config", "description")
 _SOFTWARE_KEYS = ("purl", "cpe", "vendor", "product", "name", "version", "port", "ports")
 _NAME_AND_VERSION = re.compile(r"(.+?)[ @]v?(\d[\w()]*[.(\-]\S+|\d+u\d+|\d{1,3})")
-_PORTS = re.compile(r"(?:(?:tcp|udp)/)?(\d{1,9})(?: ?- ?(\d{1,9}))?(?:/(?:tcp|udp))?", re.IGNORECASE)
+_BETWEEN_SOFTWARE = re.compile(
+    r"[,;]?\n\s*|(?:(?<=\d)|(?<=\d[a-z]))[,;] +(?!(?:update|build|version|patch)\b|(?:sp|cu) ?\d|\d)", re.IGNORECASE
+)
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "enabled", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "disabled", "0"), False
 )
-
-
-class Named(NamedTuple):
-    name: str
-    line: int
 
 
 class Declared(Struct):
@@ -39,12 +36,6 @@ class Declared(Struct):
     lists_software: bool
     inventories: list[Named]
     config: Config
-
-
-class Rule(NamedTuple):
-    source: Named
-    to: Named
-    ports: Ports
 
 
 class NetworkFile(Struct):
@@ -70,22 +61,16 @@ def read_network(path: Path) -> NetworkFile:
         return NetworkFile(
             path,
             _assets(fields.get("assets", nothing)),
-            [_named(source, "a zone") for source, _ in reach],
-            [rule for source, part in reach for rule in _rules(_named(source, "a zone"), part)],
+            [source.named("a zone") for source, _ in reach],
+            [rule for source, part in reach for rule in read_rules(source.named("a zone"), part)],
             [Named(name, part.line) for part in fields.get("targets", nothing).items() for name in _names(part)],
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _named(part: Part, what: str) -> Named:
-    if not (name := part.text(what)):
-        raise part.error(f"{what} is empty")
-    return Named(name, part.line)
-
-
 def _names(part: Part) -> list[str]:
-    return [name.strip() for name in _named(part, "a target").name.split(",") if name.strip()]
+    return [name.strip() for name in part.named("a target").name.split(",") if name.strip()]
 
 
 def _assets(listed: Part) -> list[Declared]:
@@ -107,7 +92,7 @@ def _asset(part: Part, name: Part | None, made: dict[tuple[object, str], list[Co
         raise part.error("the asset has no name")
     nothing = Part(part.line, None)
     zone, value, owner, system = (fields.get(key, nothing).text(key) for key in ("zone", "value", "owner", "os"))
-    asset = Asset(_named(name, "the asset's name").name, zone=zone, owner=owner)
+    asset = Asset(name.named("the asset's name").name, zone=zone, owner=owner)
     try:
         asset.value = cells.value(value)
         for address in fields.get("address", nothing).items():
@@ -117,15 +102,34 @@ def _asset(part: Part, name: Part | None, made: dict[tuple[object, str], list[Co
     if system:
         asset.components.append(typed_system(fields["os"].line, system))
     release = asset.components[0].release if system else ""
-    for entry in fields.get("software", nothing).items():
+    for entry in _entries(fields.get("software", nothing)):
         if (found := made.get(key := (entry.value if isinstance(entry.value, str) else entry, release))) is None:
             found = _software(entry, release)
             if not any(each.fault or each.doubt for each in found):  # those name their own line
                 made[key] = found
         asset.components += found
-    inventories = [_named(each, "an inventory's path") for each in fields.get("inventory", nothing).items()]
+    inventories = [each.named("an inventory's path") for each in fields.get("inventory", nothing).items()]
     config = frozenset(_config(fields.get("config", nothing)))
     return Declared(asset, name.line, "software" in fields or bool(system), inventories, config)
+
+
+def _entries(software: Part) -> Iterator[Part]:
+    """People also write `nginx 1.18, sudo 1.8` as one text, and `nginx: 1.18` as a mapping."""
+    for item in software.items():
+        if isinstance(item.value, str):
+            texts = _BETWEEN_SOFTWARE.split(item.value.strip())
+            yield from (Part(item.line, text) for text in texts) if len(texts) > 1 else [item]
+        elif isinstance(item.value, dict) and item.value and all(starmap(_is_version_of, item.value.values())):
+            for name, version in item.value.values():
+                fields = {"product": name, "version": version}
+                yield Part(name.line, {key: (Part(name.line, key), part) for key, part in fields.items()})
+        else:
+            yield item
+
+
+def _is_version_of(name: Part, version: Part) -> bool:
+    is_key = name.text("a key").lower() in _SOFTWARE_KEYS
+    return not is_key and isinstance(version.value, str) and version.value[:1].isdigit()
 
 
 def _software(entry: Part, release: str) -> list[Component]:
@@ -136,7 +140,7 @@ def _software(entry: Part, release: str) -> list[Component]:
         return typed_software(entry.line, release, product=name, version=version)
     fields = entry.fields("an item of software", _SOFTWARE_KEYS)
     listed = [part for key in ("port", "ports") if key in fields for part in fields.pop(key).items()]
-    ports = [port for part in listed for low, high in _ports(part, part.text("a port")) for port in {low, high}]
+    ports = [port for part in listed for low, high in read_ports(part, part.text("a port")) for port in {low, high}]
     said = {"product" if key == "name" else key: part.text(key) for key, part in fields.items()}
     if not (found := typed_software(entry.line, release, **said)):
         raise entry.error("the item of software has no purl, cpe or product")
@@ -151,7 +155,7 @@ def _config(config: Part) -> Iterator[tuple[str, bool]]:
                     raise part.error(f"the setting {key.value!r} must be true or false, not {word!r}")
                 yield key.text("a setting"), _SWITCHES[word]
         else:
-            name = _named(item, "a setting").name
+            name = item.named("a setting").name
             said = re.fullmatch(r"(.+?)[ =:]+(\w+)", name)
             switch = _SWITCHES.get(said[2].lower()) if said and not said[2].isdigit() else None
             yield (name, True) if not said or switch is None else (said[1], switch)
@@ -160,33 +164,3 @@ def _config(config: Part) -> Iterator[tuple[str, bool]]:
 def _reach(reach: Part) -> Iterator[tuple[Part, Part]]:
     for part in reach.items():
         yield from part.pairs("reach")
-
-
-def _rules(source: Named, listed: Part) -> Iterator[Rule]:
-    """YAML reads `[core: 5432]` as a mapping, and `[core:80, 443]` as two items."""
-    rules: list[Rule] = []
-    for part in listed.items():
-        if isinstance(part.value, dict):
-            for to, ports in part.value.values():
-                text = ",".join(each.text("a port") for each in ports.items())
-                rules.append(Rule(source, _named(to, "a zone"), _ports(ports, text) if text else ()))
-            continue
-        for text in filter(None, map(str.strip, _named(part, "a zone").name.split(","))):
-            if rules and rules[-1].ports and _PORTS.fullmatch(text):
-                rules[-1] = rules[-1]._replace(ports=rules[-1].ports + _ports(part, text))
-            else:
-                zone, colon, port = map(str.strip, text.partition(":"))
-                rules.append(Rule(source, Named(zone, part.line), _ports(part, port) if colon else ()))
-    yield from rules
-
-
-def _ports(part: Part, text: str) -> Ports:
-    if text.lower() in ("*", "any", "all"):
-        return ()
-    ranges = []
-    for word in text.split(","):
-        found = _PORTS.fullmatch(word.strip())
-        if not found or not 0 < int(found[1]) <= int(found[2] or found[1]) < 2**16:
-            raise part.error(f"{word.strip()!r} is not a port from 1 to 65535, or a range such as 8000-8100")
-        ranges.append((int(found[1]), int(found[2] or found[1])))
-    return tuple(ranges)

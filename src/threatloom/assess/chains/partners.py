@@ -1,35 +1,25 @@
 """`chains CVE`: the flaws that one enables and is enabled by, among those that could be on the same system."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from math import exp, log1p
 from typing import Literal
 
-from threatloom.assess.chains import gains
-from threatloom.assess.chains.joins import Join, Link, faint_join, join, link_of
+from threatloom.assess.chains import candidates, gains
+from threatloom.assess.chains.candidates import number_gap
+from threatloom.assess.chains.joins import Join, Link, are_alike, faint_join, join, link_of
 from threatloom.assess.chains.pairs import chain_chance, days_apart, overlap
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Partner, Partners
+from threatloom.assess.chains.stated_pairs import CVE
 from threatloom.errors import InputError
 from threatloom.graph.flaws import perhaps_exploited, read_flaws, standing_status
-from threatloom.graph.lookup import by_id, resolve, same_nodes, usual_nodes
-from threatloom.graph.sql import EACH, listed
+from threatloom.graph.lookup import resolve
 from threatloom.infer.stated import Stated
-from threatloom.ontology.names import words
 from threatloom.ontology.wording import counted
 
-MOST_CANDIDATES, MOST_PRODUCTS, MOST_NUMBERED, MOST_NAMED = 600, 40, 12, 60
+MOST_CANDIDATES = 600
 LIKELY, UNLIKELY = 0.5, 0.05
 Relation = Literal["enables", "enabled by"]
-_SHIPPERS = re.compile(
-    r"debian:debian_linux|fedoraproject:|canonical:ubuntu|(?:open)?suse:|redhat:enterprise_l|netapp:"
-)
-_SYSTEMS = re.compile(r"microsoft:windows|linux:linux_kernel|apple:(?:macos|mac_os_x|iphone_os)|google:android")
-_CVE = re.compile(r"CVE-\d{4}-\d{4,}")
-_NAME = re.compile(r"\b[A-Z][A-Za-z]+ [A-Z][A-Za-z]+\b")
-_NO_NAME = re.compile(
-    r"(?i)\b(?:the|an?|in|vulnerability|injection|remote|code|execution|improper|sql|site|scripting)\b"
-)
 
 
 class Finder:
@@ -71,7 +61,7 @@ class Finder:
             )
             return Partners(node.id, title, None, [], [], [*notes, f"Its conditions are unknown: {why}."])
         own = self._reader.scored[node.id].flaw
-        near = self.same_product(own)
+        near = candidates.same_product(self._reader, own)
         if len(near) > MOST_CANDIDATES:
             notes.append(f"Of its products' {len(near):,} flaws, the {MOST_CANDIDATES} nearest in time were weighed.")
         elif not (own.products or own.relayed):
@@ -80,37 +70,21 @@ class Finder:
         enables, enabled_by = ([p for p in ranked if p.relation == way][:top] for way in ("enables", "enabled by"))
         return Partners(node.id, title, self._reader.conditions(node.id), enables, enabled_by, notes)
 
-    def same_product(self, flaw: Stated) -> list[str]:
-        """Nearest in time first, and then in number."""
-        products = own_products([*flaw.products, *flaw.relayed]) or self._reader.inferred_products(flaw.id)
-        nodes = filter(None, (by_id(self._db, product) for product in products[:MOST_PRODUCTS]))
-        keys = {each.key for node in usual_nodes(self._db, list(nodes)) for each in same_nodes(self._db, node)}
-        rows = self._db.execute(
-            f"""SELECT key, (SELECT min(published) FROM record WHERE record.node = node.id AND published != '')
-                FROM node WHERE kind = 'vulnerability' AND key != ? AND id IN (
-                    SELECT head FROM claim WHERE tail IN {EACH} AND relation = 'affects' AND retired IS NULL)""",
-            [flaw.id, listed(keys)],
-        )
-        return [
-            key
-            for key, _ in sorted(
-                rows, key=lambda row: (days_apart(flaw.published, row[1]), _gap(flaw.id, row[0]), row[0])
-            )
-        ]
-
     def _ranked(self, own: Stated, near: list[str]) -> Iterator[Partner]:
         exploited = perhaps_exploited(self._db) if self._evidence else set()
-        together = self._together(own) if self._evidence else {}
-        kin, numbered = set(near), _numbered_beside(own.id)
-        beneath, named = self._beneath(own, exploited), self._same_name(own)
+        together = candidates.named_together(self._reader, own) if self._evidence else {}
+        kin, numbered = set(near), candidates.numbered_beside(own.id)
+        beneath, named = self._beneath(own, exploited), candidates.same_name(self._reader, own)
         ids = [*together, *near[:MOST_CANDIDATES], *sorted(kin & exploited), *numbered, *named, *sorted(beneath)]
         self._reader.read(ids)
         others = [self._reader.scored[each].flaw for each in dict.fromkeys(ids) if each in self._reader.scored]
         known = read_flaws(self._db, [other.id for other in others])
         for other in others:
             likeness = overlap(self.link(own.id).words, self.link(other.id).words)
-            if self._evidence and own.id in _CVE.findall(other.text):
+            if self._evidence and own.id in CVE.findall(other.text):
                 together.setdefault(other.id, "its description names this one")
+            if other.id in together and are_alike(self.link(own.id), self.link(other.id)):
+                continue  # as with a flaw and the bypass of its fix
             if other.id in kin:
                 weight, reasons = 1.0, ["same product"]
             elif other.id in named:
@@ -126,7 +100,7 @@ class Finder:
                 reasons.append(f"{counted(days, 'day')} apart" if days else "published the same day")
             else:
                 days = 90 if own.id[:9] == other.id[:9] else 730
-            weight *= _nearness(days, _gap(own.id, other.id), likeness)
+            weight *= _nearness(days, number_gap(own.id, other.id), likeness)
             is_exploited = bool(self._evidence and known[other.id].exploited)
             weight *= 3 if is_exploited else 1.5 if self._evidence and known[other.id].exploit else 1
             if other.id in together:
@@ -142,84 +116,29 @@ class Finder:
         ways: dict[Relation, Join | None] = {"enables": join(first, then), "enabled by": join(then, first)}
         if not any(ways.values()):
             ways = {"enables": faint_join(first, then), "enabled by": faint_join(then, first)}
+        if all(ways.values()) and first.demands != then.demands:
+            del ways["enabled by" if first.demands < then.demands else "enables"]
         best = max((found.strength for found in ways.values() if found), default=0)
         return ((way, found, found.strength / best) for way, found in ways.items() if found)
 
-    def _same_name(self, own: Stated) -> dict[str, None]:
-        """Feeds lack many products, and file others under two vendors. The descriptions still name them alike."""
-        products = (words(product.partition(":")[2].replace("_", " ")) for product in own.products[:3])
-        names = [" ".join(name) for name in products if name and " ".join(name) in own.text.casefold()]
-        names = names or [name for name in _NAME.findall(own.text, 0, 300) if not _NO_NAME.search(name)][:2]
-        if not names:
-            return {}
-        rows = self._db.execute(
-            """SELECT key FROM record_text JOIN record ON record.id = record_text.rowid
-               JOIN node ON node.id = record.node
-               WHERE record_text MATCH ? AND retired IS NULL AND feed IN ('nvd', 'cve') AND key != ?
-               GROUP BY key ORDER BY abs(julianday(min(published)) - julianday(?)), key LIMIT ?""",
-            [" OR ".join(f'summary: "{name}"' for name in names), own.id, own.published, MOST_NAMED],
-        )
-        return {flaw: None for (flaw,) in rows}
-
-    def _together(self, own: Stated) -> dict[str, str]:
-        """The flaws that its description names, or that one exploit uses with it. Either may be mere alternatives."""
-        rows = self._db.execute(
-            """SELECT DISTINCT key FROM claim AS ours JOIN claim AS theirs ON theirs.head = ours.head
-               JOIN node ON node.id = theirs.tail
-               WHERE ours.tail = ? AND ours.relation = 'exploits' AND theirs.relation = 'exploits'
-                 AND ours.retired IS NULL AND theirs.retired IS NULL AND node.kind = 'vulnerability'
-                 AND (SELECT kind FROM node WHERE id = ours.head) = 'exploit' ORDER BY 1 LIMIT 50""",
-            [own.key],
-        )
-        found = dict.fromkeys(_CVE.findall(own.text), "this one's description names it")
-        found |= {flaw: "one exploit uses both" for (flaw,) in rows}
-        return {flaw: why for flaw, why in found.items() if flaw != own.id}
-
     def _beneath(self, own: Stated, exploited: Collection[str]) -> set[str]:
-        """A foothold in any program can go on with the system's own flaws: those exploited at about the same time."""
+        """A foothold in a victim's program can go on with the system's own local flaws."""
         link = self.link(own.id)
-        if not link.runs_code or link.is_local or gains.ROOT in link.gives or not own.published:
-            return set()
-        rows = self._db.execute(
-            f"""SELECT DISTINCT node.key, tails.key FROM node CROSS JOIN record ON record.node = node.id
-                CROSS JOIN claim ON head = node.id AND relation = 'affects' AND claim.retired IS NULL
-                JOIN node AS tails ON tails.id = tail
-                WHERE node.key IN {EACH} AND abs(julianday(published) - julianday(?)) < 60""",
-            [listed(exploited), own.published],
-        )
         has_victim = link.conditions.user_action.name != "none"
-        found = [flaw for flaw, product in rows if has_victim and _SYSTEMS.match(product) and flaw != own.id]
-        return {flaw for flaw in self._reader.all_of(found) if self.link(flaw).is_local}
-
-
-def own_products(products: Sequence[str]) -> list[str]:
-    """NVD also lists the distributions that ship a flawed product. Their other flaws are no kin of its."""
-    return [product for product in products if not _SHIPPERS.match(product)] or list(products)
+        if not (has_victim and link.runs_code and own.published) or gains.ROOT in link.gives:
+            return set()
+        found = self._reader.all_of(candidates.systems_flaws(self._reader, own, exploited))
+        return {flaw for flaw in found if self.link(flaw).is_local}
 
 
 def _found_together(own: Stated, other: Stated, likeness: float) -> bool:
     """For two flaws with near numbers, and no product in common."""
     if not (own.products and other.products):
-        return likeness > 0.15 or (_gap(own.id, other.id) == 1 and not days_apart(own.published, other.published))
+        return likeness > 0.15 or (number_gap(own.id, other.id) == 1 and not days_apart(own.published, other.published))
     vendors = ({product.partition(":")[0] for product in flaw.products} for flaw in (own, other))
-    return _gap(own.id, other.id) <= 2 and (likeness > 0.15 or overlap(*vendors) > 0)
+    return number_gap(own.id, other.id) <= 2 and (likeness > 0.15 or overlap(*vendors) > 0)
 
 
 def _nearness(days: int, gap: int, likeness: float) -> float:
     """Flaws of one chain tend to be found together, so they are published, numbered and worded alike."""
     return (0.05 + exp(-0.7 * log1p(days / 10))) * (0.3 + 1 / (1 + log1p(gap))) * (0.5 + likeness)
-
-
-def _gap(one: str, other: str) -> int:
-    """How far apart their numbers are."""
-    if one[:9] != other[:9] or not (_CVE.fullmatch(one) and _CVE.fullmatch(other)):
-        return 100_000
-    return abs(int(one[9:]) - int(other[9:]))
-
-
-def _numbered_beside(flaw: str) -> list[str]:
-    """Feeds often lack a new flaw's product, or spell it in two ways."""
-    if not _CVE.fullmatch(flaw):
-        return []
-    steps = (step for step in range(-MOST_NUMBERED, MOST_NUMBERED + 1) if step)
-    return [f"{flaw[:9]}{int(flaw[9:]) + step:04}" for step in steps]

@@ -12,6 +12,7 @@ from threatloom.assess.chains.fixes import Fix
 from threatloom.assess.chains.listening import Listener, protocol_ports
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Conditions
+from threatloom.assess.chains.services import is_in_client
 from threatloom.assess.chains.settings import Config, checked, switch_text
 from threatloom.assess.examine import Examination
 from threatloom.assess.ranking import UNSCORED_LIKELIHOOD
@@ -77,8 +78,11 @@ def part_of(
             part.unknown.append(finding.vulnerability)
             continue
         stated, vector, inferred = reader.scored[flaw]
-        likelihood, protocol = likelihood_of(finding), protocol_ports(stated.text)
+        likelihood, protocol = likelihood_of(finding), protocol_ports(listener, stated.text)
         usable = not (vector.user_action or vector.access == "P" or (vector.losses[:2] == "NN" and inferred is None))
+        # A library's client code is run by its application, perhaps at the attacker's request.
+        in_client = vector.access != "L" and listener.kind != "library" and is_in_client(stated.text)
+        usable = usable and not in_client
         if usable or config:
             conditions = reader.conditions(flaw)
             if conditions.settings and config:
@@ -94,7 +98,8 @@ def part_of(
                     Move(finding, conditions, gain, likelihood * chance, protocol, accepted)
                     for gain, chance in _uses(conditions, listener)
                 )
-        surface[Opening(vector.access, protocol)] += likelihood * vector.ease * vector.impact
+        if not in_client:
+            surface[Opening(vector.access, protocol)] += likelihood * vector.ease * vector.impact
     part.surface = dict(surface)
     moves.sort(key=lambda move: (-move.likelihood, move.finding.vulnerability))
     if assign_fixes and (remote := [m.finding for m in moves if m.conditions.access.name != "local"]):

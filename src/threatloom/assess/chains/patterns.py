@@ -5,12 +5,14 @@ from itertools import permutations
 from statistics import fmean
 
 from threatloom.assess.chains import gains
+from threatloom.assess.chains.candidates import own_products
 from threatloom.assess.chains.joins import join
 from threatloom.assess.chains.pairs import days_apart
-from threatloom.assess.chains.partners import LIKELY, Finder, own_products
+from threatloom.assess.chains.partners import LIKELY, Finder
 from threatloom.assess.chains.reader import ConditionReader
 from threatloom.assess.chains.results import Pattern
 from threatloom.graph.flaws import perhaps_exploited, read_flaws
+from threatloom.graph.lookup import names_of
 from threatloom.graph.merges import usual_ids
 from threatloom.infer.stated import Stated
 
@@ -40,13 +42,15 @@ def mine_patterns(reader: ConditionReader, top: int) -> list[Pattern]:
                 vendor, pair = product.partition(":")[0], (days, first.id, then.id)
                 vendors[vendor] = min(pair, vendors.get(vendor, pair))
     most = max(map(len, found.values()), default=1)
+    names = names_of(reader.db, sorted({weakness for shape in found for weakness in shape[::2]}))
     patterns = []
     for shape, vendors in found.items():
         if len(vendors) >= FEWEST_VENDORS:
             impact = fmean(reader.scored[then].vector.impact for _, _, then in vendors.values())
             score = FREQUENCY_WEIGHT * len(vendors) / most + (1 - FREQUENCY_WEIGHT) * impact
             example = list(min(vendors.values())[1:])
-            patterns.append(Pattern(*shape, len(vendors), round(impact, 3), round(score, 3), example))
+            named = [names.get(weakness, weakness) for weakness in shape[::2]]
+            patterns.append(Pattern(*shape, len(vendors), round(impact, 3), round(score, 3), example, named))
     return sorted(patterns, key=lambda pattern: (-pattern.score, pattern.example))[:top]
 
 

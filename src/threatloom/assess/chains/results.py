@@ -174,3 +174,5 @@ class Pattern(Struct):
     impact: float
     score: float
     example: list[str]
+    names: list[str]
+    """Of the two weaknesses."""

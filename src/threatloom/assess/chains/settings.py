@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from threatloom.assess.chains import gains
 from threatloom.assess.chains.phrases import GAINS, MAX_TEXT
 from threatloom.assess.chains.results import Setting
+from threatloom.assess.chains.services import service_in
 from threatloom.ontology.names import words
 
 Config = frozenset[tuple[str, bool]]
@@ -52,6 +53,8 @@ def read_settings(text: str) -> tuple[Setting, ...]:
             for name, enabled, before in _settings_in(sentence):
                 only_for_code = _is_only_for_code(text.lower().partition(sentence.lower())[0], sentence, before)
                 found.setdefault(name.casefold(), Setting(name, enabled, sentence[:_MAX_SENTENCE], only_for_code))
+    if (service := service_in(text)) and service.optional:
+        found.setdefault(service.name.casefold(), Setting(service.name, True, text[:_MAX_SENTENCE], basis="inferred"))
     return tuple(found.values())
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 Kind = Literal["chain", "repair", "sibling"]
 
-_CVE = re.compile(r"CVE-\d{4}-\d{4,}")
+CVE = re.compile(r"CVE-\d{4}-\d{4,}")
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "repair": re.compile(r"(?i)(?:incomplete|insufficient|incorrect) (?:fix|patch)|bypass (?:of|for) |duplicate"),
     "sibling": re.compile(r"(?i)different (?:vulnerability|vector|issue) than|similar (?:\w+ )?to|related issue"),
@@ -28,7 +28,7 @@ def stated_pairs(db: sqlite3.Connection, before: str, without: Collection[str]) 
         [before],
     ):
         for sentence in re.split(r"(?<=\.)\s", text):
-            named = set(_CVE.findall(sentence)) - {flaw}
+            named = set(CVE.findall(sentence)) - {flaw}
             if 0 < len(named) <= _MOST_NAMED and not any(each in without for each in (flaw, *named)):
                 kind = next((kind for kind, pattern in _KINDS.items() if pattern.search(sentence)), None)
                 pairs |= {(min(flaw, other), max(flaw, other)): kind for other in sorted(named) if kind}

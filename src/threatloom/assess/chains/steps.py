@@ -7,6 +7,7 @@ from typing import NamedTuple
 from threatloom.assess.chains import gains
 from threatloom.assess.chains.host import CODE, ENTRY, Edge
 from threatloom.assess.chains.results import Chain, ChainStep
+from threatloom.assess.chains.wording import ACCESS
 from threatloom.assess.member import Member
 
 TECHNIQUES = {
@@ -15,7 +16,7 @@ TECHNIQUES = {
     "T1068": "Exploitation for Privilege Escalation",
     "T1212": "Exploitation for Credential Access",
 }
-_NEEDS = {"user": "a user's login", "admin": "an admin's login", CODE.kind: "code execution on the asset"}
+_NEEDS = gains.LOGINS | {CODE.kind: "code execution on the asset"}
 
 
 class Hop(NamedTuple):
@@ -34,7 +35,6 @@ def chain_of(start: str, hops: Iterable[Hop], alike: int = 0) -> Chain:
         if not (move := edge.move):
             continue
         finding, conditions = move.finding, move.conditions
-        entry = "access from the same zone" if conditions.access.name == "adjacent" else "network access"
         steps.append(
             ChainStep(
                 asset=member.name,
@@ -46,7 +46,7 @@ def chain_of(start: str, hops: Iterable[Hop], alike: int = 0) -> Chain:
                 firm=finding.verdict == "affected",
                 accepted=move.accepted,
                 exploited=finding.exploited,
-                needs=_NEEDS.get(edge.needs.kind, entry),
+                needs=_NEEDS.get(edge.needs.kind, ACCESS[conditions.access.name]),
                 gains=gains.WORDS[move.gain],
                 technique=_technique(edge, from_outside),
                 likelihood=rounded(carried),

@@ -1,16 +1,13 @@
 """Which zones and assets reach which, where the attacker starts and what they want, with every name checked."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rapidfuzz import process
-from rapidfuzz.distance import DamerauLevenshtein
-
 from threatloom.assess.chains.listening import Ports, ports_text
-from threatloom.assess.chains.network_file import Named, NetworkFile
-from threatloom.assess.chains.spelling import suggestion
+from threatloom.assess.chains.network_file import NetworkFile
+from threatloom.assess.chains.spelling import nearest, slip_for, suggestion
+from threatloom.assess.chains.yaml_lines import Named
 from threatloom.assess.member import Member, short_name
 from threatloom.errors import InputError
 from threatloom.ontology.wording import counted, some
@@ -48,8 +45,9 @@ class Topology:
             self.notes.append("Assets without a zone are taken to reach each other.")
         self.starts: list[Place] = list(dict.fromkeys(map(self._start, starts))) or [INTERNET]
         self.targets = self._targets()
-        if held := [target.name for target in self.targets if target in self.starts]:
-            self.notes.append(f"The attacker starts on the target {some(held)}, so no fix keeps them from it.")
+        self.held = [target for target in self.targets if target in self.starts]
+        if held := some(target.name for target in self.held):
+            self.notes.append(f"The attacker starts on the target {held}, so no fix keeps them from it.")
         if INTERNET not in self.starts:
             self.notes.append("Routes from the internet are left out; add --from internet for those too.")
         elif not (starts or self.links.get(INTERNET) or INTERNET in map(self.zone_of, members)):
@@ -73,7 +71,11 @@ class Topology:
                 raise self._network.error(named.line, f"{place.name} is in no zone; give it one with --assets")
             return place
         known = [member.name for member in self.members] if asset_first else list(self.zones.values())
-        raise self._network.error(named.line, f"{what} {named.name!r}{suggestion(named.name, known)}")
+        hint = suggestion(named.name, known)
+        if not asset_first and (meant := nearest(named.name, known)):  # the slip may be in the asset's zone
+            lines = [each.line for each in self._network.assets if each.asset.zone == meant]
+            hint += f" That is the zone of the asset on line {lines[0]}" if len(lines) == 1 else ""
+        raise self._network.error(named.line, f"{what} {named.name!r}{hint}")
 
     def _start(self, name: str) -> Place:
         if place := self._find(name.strip(), asset_first=True):
@@ -99,7 +101,7 @@ class Topology:
             named.add(to)
         zones = {place.zone.casefold() if isinstance(place, Member) else place for place in named} | {INTERNET}
         for zone, member in {member.zone.casefold(): member for member in reversed(self.members)}.items():
-            if zone and zone not in zones and (meant := _slip_for(zone, zones)):
+            if zone and zone not in zones and (meant := slip_for(zone, zones)):
                 place = f"{network.path}: line {lines[member.name]}" if member.name in lines else "the table of assets"
                 raise InputError(
                     f"{place}: {member.name} is in the zone {member.zone!r}, which `reach` does not name; did you mean "
@@ -132,13 +134,3 @@ def _by_name(members: Sequence[Member]) -> dict[str, Member]:
             others[short_name(name.casefold())].add(member)
     sole = {name: found.pop() for name, found in others.items() if len(found) == 1}
     return sole | {member.name.casefold(): member for member in members}
-
-
-def _slip_for(zone: str, known: set[str]) -> str | None:
-    """One letter away, unless that is how zones are told apart, as in vlan10 and vlan11, or site-a and site-b."""
-    for other, *_ in process.extract(zone, sorted(known), scorer=DamerauLevenshtein.distance, score_cutoff=1, limit=9):
-        numbered = re.sub(r"\d", "", zone) == re.sub(r"\d", "", other)
-        lettered = re.sub(r"\b\w\b", "", zone) == re.sub(r"\b\w\b", "", other) or zone[:-1] == other[:-1]
-        if not (numbered or lettered):
-            return str(other)
-    return None

@@ -13,6 +13,7 @@ from threatloom.assess.chains.steps import rounded
 from threatloom.assess.chains.stock import Stock, Stocktaker
 from threatloom.assess.chains.surface import Surfaces
 from threatloom.assess.chains.within import START, Within
+from threatloom.assess.chains.wording import too_long_text
 from threatloom.assess.member import Member
 from threatloom.assess.report import Assessment, Step
 from threatloom.assess.run import Assessor
@@ -26,6 +27,10 @@ MOST_FLAWS_WITHIN = 300
 """Without a network, chains are an aside, and must not slow the assessment."""
 MOST_INFERRED, MOST_INFERRED_WITHIN = 700, 20
 OUTSIDE = "Phishing and stolen passwords are outside the model, unless given by --from."
+UNUSED = (
+    "No chain uses a flaw that needs a victim, or a client that connects to the attacker. "
+    "A library's flaws are taken to be open through the service that has it."
+)
 NO_NETWORK = "No network is given: each asset's services are taken to be open to an attacker, and no route is traced."
 
 
@@ -50,7 +55,7 @@ def trace(
     taker = Stocktaker(assessor, result, reader, question.configs, None if topology else MOST_FLAWS_WITHIN)
     stock_of = cache(taker.stock)
     network = result.network = Network(
-        traced=bool(topology), assumptions=[OUTSIDE], assumed_fixed=question.assumed_fixed
+        traced=bool(topology), assumptions=[OUTSIDE, UNUSED], assumed_fixed=question.assumed_fixed
     )
     steps: list[Step] = []
     if topology:
@@ -90,7 +95,7 @@ def _within(
     result.surface = surfaces.listed()
     network.starts, network.cut_short = [START], within.cut_short
     if len(result.chains) < len(within.chains):
-        network.cut_short.append(f"The search was cut short at {counted(max_steps or 0, 'step')}: longer chains exist.")
+        network.cut_short.append(too_long_text(max_steps or 0))
     network.assumptions.insert(0, NO_NETWORK)
 
 
@@ -120,6 +125,7 @@ def _across(
         if peers.is_target:
             chance = rounded(routes.chance(peers.breach))
             network.targets += [Target(m.name, m.value, peers.breach is not None, chance) for m in peers.members]
+    network.targets += [Target(member.name, member.value, True, 1) for member in topology.held]
     network.targets.sort(key=lambda target: (-target.likelihood, target.asset))
     result.chains, result.cut, result.surface = listing.chains, plan.cuts, surfaces.listed()
     network.starts = list(map(topology.name, topology.starts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from math import prod
 
 from threatloom.assess.chains.host import CODE, ENTRY, ROOT, Edge, View, best_paths, deepest, way_up, ways_in
 from threatloom.assess.chains.results import Chain
@@ -27,9 +28,8 @@ class Within:
             chain_of(START, (Hop(member, edge, from_outside=True) for edge in path))
             for path, _, member in found[:MOST_CHAINS]
         ]
-        self.cut_short = [f"The likeliest {MOST_CHAINS} of {len(found):,} chains are listed."] * (
-            len(found) > MOST_CHAINS
-        )
+        listed = f"The likeliest {MOST_CHAINS} of {len(found):,} chains are listed."
+        self.cut_short = [listed] if len(found) > MOST_CHAINS else []
         self.foothold = cache(self._foothold)
 
     def _foothold(self, stock: Stock) -> float:
@@ -41,14 +41,11 @@ class Within:
         edges = self._edges(stock)
         openings = sorted((edge for edge in edges if edge.needs == ENTRY), key=lambda edge: edge.likelihood)
         found: dict[str, tuple[float, Path]] = {}
-        for first in sorted({edge.gives: edge for edge in openings}.values(), key=lambda e: -e.likelihood)[
-            :_MOST_OPENINGS
-        ]:
+        likeliest = {edge.gives: edge for edge in openings}.values()
+        for first in sorted(likeliest, key=lambda edge: -edge.likelihood)[:_MOST_OPENINGS]:
             flaw = _flaw(first)
             if rest := deepest([edge for edge in edges if _flaw(edge) != flaw], first.gives):
-                chance = first.likelihood
-                for edge in rest:
-                    chance *= edge.likelihood
+                chance = prod(edge.likelihood for edge in (first, *rest))
                 if chance > found.get(flaw, (0,))[0]:
                     found[flaw] = chance, (first, *rest)
         return sorted(found.values(), key=lambda each: -each[0])[:MOST_EACH]

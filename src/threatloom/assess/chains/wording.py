@@ -7,9 +7,9 @@ from threatloom.assess.chains.results import Chain, ChainStep, Condition, Condit
 from threatloom.assess.chains.settings import switch_text
 from threatloom.ontology.wording import counted, percent, some
 
-_ACCESS = {
+ACCESS = {
     "network": "network access",
-    "adjacent": "access from the same network",
+    "adjacent": "access from the same zone",
     "local": "local access",
     "physical": "physical access",
 }
@@ -44,11 +44,15 @@ def marks(step: ChainStep) -> list[str]:
 def left_text(cut: Cut) -> str:
     if not cut.targets_left:
         return "no route left"
-    return f"risk {amount_text(cut.risk_left)} left, {counted(cut.targets_left, 'target')}"
+    return f"risk {amount_text(cut.risk_left)}, {counted(cut.targets_left, 'target')} left"
+
+
+def too_long_text(max_steps: int) -> str:
+    return f"The search was cut short at {counted(max_steps, 'step')}: longer routes exist, and are not listed."
 
 
 def needs_of(conditions: Conditions) -> Iterator[tuple[str, Condition]]:
-    yield _ACCESS[conditions.access.name], conditions.access
+    yield ACCESS[conditions.access.name], conditions.access
     yield _PRIVILEGE[conditions.privilege.name], conditions.privilege
     yield _ACTION[conditions.user_action.name], conditions.user_action
 
@@ -77,6 +81,9 @@ def verdict_text(network: Network) -> str:
     if not reached:
         where = some((target.asset for target in network.targets), 2) or "any target"
         return f"No route from {start} to {where} was found in what could be checked."
+    if set(reached) <= set(network.starts):
+        others = " No route to another was found in what could be checked." * (len(reached) < len(network.targets))
+        return f"The attack starts on the target {some(reached)}.{others}"
     if len(network.targets) == 1:
         return f"{reached[0]} can be reached from {start}."
     return f"{len(reached):,} of {counted(len(network.targets), 'target')} can be reached from {start}."

@@ -1,7 +1,7 @@
 """YAML whose every part knows its line, so that an error can name it. Scalars stay text: version 1.10 is no number."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec import Struct
@@ -11,6 +11,11 @@ from threatloom.errors import InputError
 from threatloom.feeds.plain_yaml import MAX_DEPTH
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Named(NamedTuple):
+    name: str
+    line: int
 
 
 class Part(Struct, eq=False):
@@ -27,6 +32,11 @@ class Part(Struct, eq=False):
         if isinstance(self.value, list | dict):
             raise self.error(f"{what} must be one value, not a {'list' if isinstance(self.value, list) else 'mapping'}")
         return " ".join((self.value or "").split())
+
+    def named(self, what: str) -> Named:
+        if not (name := self.text(what)):
+            raise self.error(f"{what} is empty")
+        return Named(name, self.line)
 
     def items(self) -> list["Part"]:
         """One value is a list of one."""

@@ -11,6 +11,8 @@ from threatloom.assess.labels import product_name
 from threatloom.export.html.markup import Element, tag
 
 MOST_ROUTES, MOST_BOXES, MOST_ACROSS = 24, 24, 4
+FAINT = 0.1
+"""A route that is less likely than this share of the first is drawn only if it adds a target."""
 _MOST_FLAWS = 4
 _WIDTH, _GAP, _RISE, _HEAD, _LINE, _MARGIN = 244, 14, 46, 30, 19, 12
 
@@ -40,7 +42,8 @@ def draw(chains: Sequence[Chain], cuts: Sequence[Cut]) -> tuple[Element, int]:
         stops = [(asset, list(steps)) for asset, steps in groupby(chain.steps, lambda step: step.asset)]
         keys = [(0, chain.start), *((depth, asset) for depth, (asset, _) in enumerate(stops, 1))]
         after = [depth for depth, _ in {*boxes, *keys}]
-        if drawn and (len(after) > MOST_BOXES or max(map(after.count, after)) > MOST_ACROSS):
+        is_faint = chain.likelihood < chains[0].likelihood * FAINT and any(name == chain.target for _, name in boxes)
+        if drawn and (is_faint or len(after) > MOST_BOXES or max(map(after.count, after)) > MOST_ACROSS):
             continue
         drawn += 1
         boxes.setdefault(keys[0], _Box())

@@ -25,12 +25,13 @@ def cut_section(cuts: list[Cut], network: Network) -> Iterator[Element]:
 def routes_section(result: Assessment, network: Network) -> Iterator[Element]:
     yield tag("h2", "Routes" if network.traced else "Chains within an asset")
     picture, drawn = draw(result.chains, result.cut)
-    legend = (
-        f"{drawn} of {counted(len(result.chains), 'chain')}, the likeliest in red. A question mark is a possible match."
-    )
-    yield tag(
-        "figure", picture, tag("figcaption", legend + " The cut removes the flaws struck out." * bool(result.cut))
-    )
+    legend = [
+        f"{drawn} of {counted(len(result.chains), 'chain')}, the likeliest in red.",
+        "Each row is one asset further in, so an asset may be in several.",
+        "A question mark is a possible match.",
+        *["The cut removes the flaws struck out."] * bool(result.cut),
+    ]
+    yield tag("figure", picture, tag("figcaption", " ".join(legend)))
     yield from (_chain(number, chain) for number, chain in enumerate(result.chains, 1))
 
 
