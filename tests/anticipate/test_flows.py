@@ -44,6 +44,31 @@ def test_steps_may_be_typed_in_a_spreadsheet(read):
     assert (flow.name, flow.kind, flow.steps) == ("May", "plan", ["T1190", "T1486"])
 
 
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("Step,Technique ID,Notes\n2,T1059 / T1059.001,b\n1,T1190,a\n", "file"),
+        ("Incident;Step;Technique\nMay;2.;PowerShell (T1059.001)\nMay;1.;T1190\n", "May"),
+        ("Plan,Step,ATT&CK ID,Technique\nMay,2,T1059.001,PowerShell\nMay,1,T1190,Exploit\n", "May"),
+    ],
+)
+def test_a_table_may_number_its_steps_and_name_its_columns_in_other_ways(read, content, name):
+    (flow,) = read(content).flows
+    assert (flow.name, flow.steps) == (name, ["T1190", "T1059.001"])
+
+
+def test_a_workbook_is_named_as_one(loom, tmp_path):
+    with pytest.raises(InputError, match="save its sheet of steps as CSV"):
+        loom.add_flows(made.write(tmp_path / "steps.xlsx", "PK"))
+
+
+def test_unordered_sets_can_be_removed_again(loom, cli, drawn, tmp_path):
+    sets = made.write(tmp_path / "sets.csv", "campaign_id,technique_id\na,T1190\na,T1486\n")
+    loom.add_flows([sets, drawn("May", "T1190", "T1485")])
+    assert "0 flows and 1 unordered report" in cli("flows", "remove", "--reports")[1]
+    assert loom.remove_flows(reports=True).reports == 0 and len(loom.flows()) == 1
+
+
 def test_reports_are_read_without_those_that_copy_a_flow(read):
     origins = {"T1190": "OpenCTI", "T1566": "attack flow"}
     reports = [{"mitre_techniques": {id: 1}, "origin_of_data": origin} for id, origin in origins.items()]
@@ -63,6 +88,9 @@ def test_reports_are_read_without_those_that_copy_a_flow(read):
         (afb("Bare", ["T1566", ""]), "nothing in it leads"),
         (afb("Long", ["T1566"] * 1001), "limit of 1,000 actions"),
         ("plan,technique_id\nMay,phishing\n", "row 2: 'phishing' is not an ATT&CK id"),
+        ('plan,technique_id\nMay,"T1059, T1105"\n', "row 2: 'T1059, T1105' names several techniques"),
+        ("case,step,technique_id\na,1,T1190\nb,1,T1566\n", "row 3: step 1 comes twice"),
+        ("flow,technique_id\nMay,T1190\nMay,T1486\n", "with `plan` or `order`"),
         ({"format": 1, "flows": [{"name": "x", "kind": "flow", "steps": [], "arrows": [[0, 1]]}]}, "no step"),
     ],
     ids=lambda value: str(value)[:20],
@@ -121,7 +149,7 @@ def test_shipped_flows_are_listed_apart_with_templates_marked(loom, drawn):
     loom.add_flows(drawn("May", "T1190", "T1485"))
     listed = loom.flows(shipped=True)
     assert [flow.name for flow in listed if flow.own] == ["May"]
-    assert {(flow.kind, bool(flow.written_by)) for flow in listed if flow.model_written} == {("template", True)}
+    assert {flow.written_by for flow in listed if flow.model_written} == {"a language model"}
 
 
 @pytest.mark.parametrize(("content", "message"), [("{", "is damaged"), ('{"format": 2}', "newer Threatloom")])

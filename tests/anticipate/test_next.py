@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from anticipate import made_flows
 from threatloom.anticipate.model import METHODS, own_path
 from threatloom.errors import InputError
 
@@ -28,6 +29,20 @@ def test_the_shipped_model_names_the_next_step_with_reasons_and_defences(attack,
     assert first["mitigations"] == [
         {"id": "M1038", "name": "Execution Prevention", "how": "Allow only signed scripts."}
     ]
+
+
+def test_the_shipped_templates_count_and_are_marked(attack):
+    (step,) = (step for step in attack.next("T1204") if step.id == "T1059")
+    assert [each.text for each in step.reasons if each.model_written] == ["follows T1204 in 12 model-written templates"]
+
+
+def test_a_retired_name_does_not_pass_for_its_namesake_in_another_matrix(attack, load):
+    matrix = made_flows.mobile()
+    matrix["objects"].append(made_flows.entry("attack-pattern", "T1623", "Scripting", "mobile-attack"))
+    load(matrix)
+    with pytest.raises(InputError, match=r"T1064 .* was deprecated"):
+        attack.next("scripting")
+    assert attack.next(["scripting", "T1660"])[0].after == ["T1623", "T1660"]
 
 
 def test_an_older_attack_gives_its_own_advice_as_the_detection(attack):
@@ -87,6 +102,7 @@ def test_a_mobile_attack_stays_in_its_domain_and_is_called_rough(attack):
         (["spearphishing attachment"], "could mean T1566.001 (Phishing: Spearphishing Attachment), T1598.002"),
         (["Lateral Movement"], "is a tactic"),
         (["CVE-2021-44228"], "is a vulnerability"),
+        (["G0007"], "`threatloom show G0007` lists those that it uses"),
         (["T1999"], "too little is known of T1999"),
         (["T1999", "--method", "unordered"], "too little is known of T1999"),
         (["T1999", "--method", "ptranse"], "newer than the model"),
@@ -119,6 +135,7 @@ def test_the_screen_fits_and_a_flow_name_cannot_act_on_it(attack, cli, drawn, mo
     for more in ([], ["--details"]):
         _, out, err = cli("next", "T1190", "--top", 20, *more)
         assert max(map(len, out.splitlines())) <= 80 and "\x1b" not in out
+        assert "groups and campaigns" in out and "groups and c…" not in out
         assert "M1038 Execution Prevention" in out and "probabilities are too high" in err
     rows = {row["id"]: row for row in csv.DictReader(cli("next", "T1204", "--format", "csv")[1].splitlines())}
     assert rows["T1059"]["detections"] == "DET0001 Odd shells"

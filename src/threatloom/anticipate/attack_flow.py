@@ -78,12 +78,13 @@ class _Drawing(NamedTuple):
         return found
 
 
+def techniques_in(text: str) -> list[str]:
+    return ["T" + ".".join(filter(None, numbers)) for numbers in _TECHNIQUE.findall(text.strip())]
+
+
 def technique_in(*written: object) -> str:
     """The first ATT&CK id in any of these, or ""."""
-    for text in written:
-        if isinstance(text, str) and (found := _TECHNIQUE.search(text.strip())):
-            return "T" + ".".join(filter(None, found.groups()))
-    return ""
+    return next((found for text in written if isinstance(text, str) for found in techniques_in(text)), "")
 
 
 def from_builder(objects: object, fallback_name: str) -> Flow:

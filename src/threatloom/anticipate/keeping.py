@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from threatloom.anticipate.flows import Flow, Library
+from threatloom.anticipate.flows import Flow
 from threatloom.anticipate.results import Change, Listed
 from threatloom.anticipate.shelf import changing, own_library, shipped_library
 from threatloom.errors import InputError
@@ -36,18 +36,14 @@ def add_flows(db: sqlite3.Connection, graph: Path, paths: Sequence[Path]) -> Cha
         for flow in added.of("flow", "plan"):
             if unknown := [step for step in flow.steps if step and matrix.place(step) is None]:
                 warnings.append(f"{flow.name}: ATT&CK has no current {some(unknown, 5)}, so those steps do not count")
-    keep(graph, added)
-    return Change([listed(flow) for flow in added.flows], len(added.reports), warnings)
-
-
-def keep(graph: Path, added: Library) -> None:
     with changing(graph) as library:
         whole = library.joined(added)
         library.flows, library.reports = whole.flows, whole.reports
+    return Change([listed(flow) for flow in added.flows], len(added.reports), warnings)
 
 
-def remove_flows(graph: Path, names: Sequence[str], templates: bool) -> Change:
-    if not (names or templates):
+def remove_flows(graph: Path, names: Sequence[str], templates: bool, reports: bool) -> Change:
+    if not (names or templates or reports):
         raise InputError("name at least one flow to remove")
     wanted = {_key(name): name for name in names}
     with changing(graph) as library:
@@ -57,9 +53,11 @@ def remove_flows(graph: Path, names: Sequence[str], templates: bool) -> Change:
             kind, hint = ("template", "") if templates else ("flow", ", and --templates removes templates")
             name = wanted[min(missing)][:100]
             raise InputError(f"you have no {kind} named {name!r}; `threatloom flows` lists yours{hint}")
-        removed = [flow for flow in pool if _key(flow.name) in wanted or not wanted]
+        removed = [flow for flow in pool if _key(flow.name) in wanted or (templates and not wanted)]
         library.flows = [flow for flow in library.flows if flow not in removed]
-    return Change([listed(flow) for flow in removed])
+        sets = len(library.reports) if reports else 0
+        del library.reports[:sets]
+    return Change([listed(flow) for flow in removed], sets)
 
 
 def _key(name: str) -> str:

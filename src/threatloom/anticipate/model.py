@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from threatloom.anticipate.matrix import Array, Matrix
 from threatloom.anticipate.ptranse import PTransE
+from threatloom.anticipate.shelf import shipped_library
 from threatloom.errors import InputError, ThreatloomError
 from threatloom.infer.archive import DAMAGE, read_archive, write_archive
 from threatloom.infer.model_file import models_folder
@@ -67,6 +68,8 @@ def load_model(graph: Path) -> Model:
     except (*DAMAGE, msgspec.DecodeError) as error:
         remedy = "Install Threatloom again" if path == SHIPPED else "Delete it, or run `threatloom train next` again"
         raise ThreatloomError(f"the model {path} cannot be used: {error}. {remedy}") from error
+    if path == SHIPPED:  # it was fitted with all of these, and a change to their labels must not switch them off
+        about.templates = [flow.digest for flow in shipped_library().of("template")]
     return Model(about, arrays)
 
 

@@ -14,6 +14,7 @@ from threatloom.ontology.wording import some
 _ID = re.compile(r"(?<![\w.])T\d+(?:[./]\d+)*\b", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[,;\n→]|-?>")
 _OTHER_KINDS = ("tactic", "campaign", "mitigation", "vulnerability", "weakness")
+_GROUP_OR_SOFTWARE = re.compile(r"[GS]\d{4}", re.IGNORECASE)
 
 
 def techniques_named(matrix: Matrix, typed: Sequence[str]) -> list[str]:
@@ -58,8 +59,9 @@ def _by_name(matrix: Matrix, text: str, domains: set[str]) -> str:
             names[name].append(technique)
 
     def likeliest(named: list[str]) -> list[str]:
-        named = [each for each in named if not matrix.known[each].status] or named[:1]
-        return [each for each in named if matrix.known[each].domain in domains] or named
+        # The domain first: Enterprise's retired "Scripting" must not pass for the ICS technique of that name.
+        named = [each for each in named if matrix.known[each].domain in domains] or named
+        return [each for each in named if not matrix.known[each].status] or named[:1]
 
     found = likeliest(names.get(fold(text), []))
     if len(found) == 1:
@@ -69,6 +71,8 @@ def _by_name(matrix: Matrix, text: str, domains: set[str]) -> str:
     tactics = {fold(tactic.name) for tactic in matrix.tactics.values()}
     if (kind := "tactic" if fold(text) in tactics else kind_of(text.upper())) in _OTHER_KINDS:
         raise InputError(f"{text[:100]!r} is a {kind}, not a technique; `threatloom show` lists what it is linked to")
+    if _GROUP_OR_SOFTWARE.fullmatch(text):
+        raise InputError(f"{text!r} is not a technique; `threatloom show {text}` lists those that it uses")
     from rapidfuzz import fuzz, process
 
     live = [name for name, named in names.items() if not matrix.known[likeliest(named)[0]].status]

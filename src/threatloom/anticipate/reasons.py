@@ -22,8 +22,7 @@ def in_words(evidence: Evidence, library: Library, seen: Sequence[str], place: i
     stories, written = (int(each.follows[last, place]) for each in (back.stories, back.templates))
     tactics = [own[0].name if own else "no tactic" for own in (matrix.tactics_of[last], matrix.tactics_of[place])]
     texts = {
-        "common": f"in {counted(holding, 'flow')}, {counted(reports, 'report')} "
-        f"and {groups:,} of ATT&CK's groups and campaigns",
+        "common": f"common: {counted(holding, 'flow')}, {counted(reports, 'report')}, {groups:,} groups and campaigns",
         "flows": f"follows {latest} in {counted(len(names), 'flow')}: {some(names, 2)}"
         if names
         else f"flows put such techniques near ones like {latest}",
@@ -54,7 +53,7 @@ def in_reports(matrix: Matrix, reports: Completion, known: Array, number: int) -
     shared = reports.held @ known
     having, nearest = reports.held[:, closest] > 0, shared == shared.max()
     texts = {
-        "common": f"in {counted(int(reports.counts[number]), 'report')}",
+        "common": f"common: {counted(int(reports.counts[number]), 'report')}",
         "together": f"listed with {matrix.techniques[closest]} by {reports.held[having, number].sum():,.0f} "
         f"of its {counted(having.sum(), 'report')}",
         "reports": f"in {reports.held[nearest, number].sum():,.0f} of the {counted(nearest.sum(), 'report')} "

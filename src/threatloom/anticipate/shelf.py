@@ -4,6 +4,7 @@ import lzma
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -24,7 +25,9 @@ def shelf_path(graph: Path) -> Path:
     return graph.with_name(f"{graph.name}.flows")
 
 
+@cache
 def shipped_library() -> Library:
+    """Shared between callers, so treat it as read-only."""
     return _decoded(lzma.decompress(SHIPPED.read_bytes()), SHIPPED)
 
 

@@ -1,7 +1,6 @@
 """Reading the files that `flows add` and `train next --data` are given."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path, PurePath
@@ -10,17 +9,18 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from threatloom.anticipate.attack_flow import MAX_ACTIONS, from_builder, from_bundle, technique_in
+from threatloom.anticipate.attack_flow import from_builder, from_bundle, technique_in
 from threatloom.anticipate.flows import Flow, Library, chain
+from threatloom.anticipate.tables import from_table, header_of
 from threatloom.errors import InputError
-from threatloom.feeds.csv_rows import Header, find_header, holds_data, rows_below
 from threatloom.feeds.decoding import RECORD_FAULTS
 from threatloom.files import Document, documents, files_under, printable
 
 _COPIED = ("attack flow", "adversary emulation plans", "mitre att&ck campaigns")
 """The Technique Inference Engine's data repeats these sources, which would then vouch for themselves."""
 _LEADS = "leads from one ATT&CK technique to another"
-_KINDS = "an Attack Flow (.afb, or a STIX bundle), nor a CSV of `plan` and `technique_id`"
+_KINDS = "an Attack Flow (.afb, or a STIX bundle), nor a CSV of `technique_id` with `plan` or `order`"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 class _UnknownKindError(InputError):
@@ -76,6 +76,9 @@ def read_sources(paths: Sequence[Path]) -> tuple[Library, list[str]]:
 
 def _read_file(file: Path) -> Iterator[tuple[str, Library | str]]:
     name = printable(file)
+    if file.suffix.lower() in _WORKBOOKS:
+        yield name, "it is a workbook; save its sheet of steps as CSV"
+        return
     try:
         for document in documents(file, name):
             name = printable(document.name)
@@ -96,10 +99,8 @@ def _read(document: Document) -> Library:
             library = _from_json(msgspec.json.decode(document.text()), title)
         except RECORD_FAULTS as error:
             raise InputError(f"it is cut short, or not the JSON that it starts as: {error}") from error
-    elif header := find_header(document.head, {"plan", "techniqueid"}):
-        library = Library([chain(name, "plan", steps) for name, steps in _listed(document, header, "plan").items()])
-    elif header := find_header(document.head, {"campaignid", "techniqueid"}):
-        library = Library(reports=list(_listed(document, header, "campaignid").values()))
+    elif header := header_of(document):
+        library = from_table(document, header, title)
     else:
         raise _UnknownKindError(f"it is not {_KINDS}")
     if not (library.reports or any(flow.moves() for flow in library.flows)):
@@ -122,30 +123,3 @@ def _from_json(content: Any, title: str) -> Library:
         reports = msgspec.convert(top["reports"], list[TieReport])
         return Library(reports=[list(each.mitre_techniques) for each in reports if not each.is_copy])
     raise _UnknownKindError(f"it is not {_KINDS}")
-
-
-def _listed(document: Document, header: Header, by: str) -> dict[str, list[str]]:
-    """The techniques under each name: by the `order` column if there is one, and else as the rows stand."""
-    found = defaultdict(list)
-    spellings: dict[str, str] = {}
-    name = ""
-    for number, cells in rows_below(header, document):
-        try:
-            if not holds_data(header, cells):
-                continue
-            row = {column: " ".join(cell.split()) for column, cell in zip(header.columns, cells, strict=False)}
-            name = row.get(by) or name  # people write it once, above its steps
-            name = spellings.setdefault(name.casefold(), name)
-            written, order = row.get("techniqueid", ""), row.get("order", str(number))
-            if not name:
-                raise ValueError(f"it names no {by}")
-            if written and not technique_in(written):
-                raise ValueError(f"{written[:40]!r} is not an ATT&CK id, such as T1566.001")
-            if not re.fullmatch(r"\d+(?:[.,]0+)?", order):
-                raise ValueError(f"its order, {order[:40]!r}, is not a whole number")
-            found[name].append((int(re.split("[.,]", order)[0]), number, technique_in(written)))
-            if len(found[name]) > MAX_ACTIONS:
-                raise ValueError(f"{name[:40]!r} has more than the limit of {MAX_ACTIONS:,} steps")
-        except ValueError as error:
-            raise InputError(f"row {number}: {error}") from error
-    return {name: [technique for *_, technique in sorted(steps)] for name, steps in found.items()}

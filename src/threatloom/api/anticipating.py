@@ -39,11 +39,16 @@ class Anticipating(Base):
         with self._reading() as db:
             return add_flows(db, self.db, paths_of(paths))
 
-    def remove_flows(self, names: str | Sequence[str] = (), *, templates: bool = False) -> Change:
-        """Remove flows by name; or with `templates`, the templates of the groups named, or of all."""
+    def remove_flows(
+        self, names: str | Sequence[str] = (), *, templates: bool = False, reports: bool = False
+    ) -> Change:
+        """Remove flows by name; or with `templates`, the templates of the groups named, or of all.
+
+        `reports` removes all of the user's unordered sets of techniques, which have no names.
+        """
         from threatloom.anticipate.keeping import remove_flows
 
-        return remove_flows(self.db, each_of(names), templates)
+        return remove_flows(self.db, each_of(names), templates, reports)
 
     def templates(
         self, groups: str | Sequence[str] = (), *, count: int = 3, progress: Progress | None = None

@@ -66,17 +66,22 @@ def flows(context: click.Context, shipped: bool, output: str) -> None:
 @click.argument("paths", nargs=-1, required=True, metavar="PATH ...")
 @common()
 def add(paths: tuple[str, ...], output: str) -> None:
-    """Add Attack Flows (.afb files or STIX bundles) or a CSV of steps, from files, folders or archives."""
+    """Add Attack Flows (.afb files or STIX bundles) or a CSV of steps, from files, folders or archives.
+
+    A CSV has a `technique_id` column, and `order`, `plan` or both.
+    """
     _show("Added", "flow", loom().add_flows(paths), output)
 
 
 @flows.command(short_help="Remove flows by name.")
 @click.argument("names", nargs=-1, metavar="[NAME ...]")
 @click.option("--templates", "written", is_flag=True, help="Remove the templates of the groups named, or of all.")
+@click.option("--reports", is_flag=True, help="Remove all unordered sets of techniques that you added.")
 @common()
-def remove(names: tuple[str, ...], written: bool, output: str) -> None:
+def remove(names: tuple[str, ...], written: bool, reports: bool, output: str) -> None:
     """Remove flows of your own, by name."""
-    _show("Removed", "template" if written else "flow", loom().remove_flows(names, templates=written), output)
+    change = loom().remove_flows(names, templates=written, reports=reports)
+    _show("Removed", "template" if written else "flow", change, output)
 
 
 @click.command(short_help="Have an LLM write attack templates for threat groups.")

@@ -49,7 +49,7 @@ def next_screen(steps: Sequence[NextStep], ordered: bool, details: bool) -> list
         if details:
             lines += [*labelled(_in_full(step), "dim", _LINES_IN_FULL), ""]
         elif place < _SPELT_OUT:
-            lines += columns([((label, "dim"), text) for label, text in _in_short(step)], indent=" " * 7)
+            lines += columns([((label, "dim"), text) for label, text in _in_short(step)], indent=" " * 4)
     footer = f"Together {percent(sum(step.probability for step in steps))}. x2 doubles the odds."
     more = "" if details else " --details shows more."
     return lines + [dim(line) for line in wrapped(footer + more)]
@@ -59,7 +59,7 @@ def flows_screen(title: str, flows: Sequence[Listed]) -> list[str]:
     rows = [
         (
             flow.name,
-            (f"model-written by {flow.written_by}", "yellow") if flow.model_written else (flow.kind, ""),
+            ("model-written" + f" by {flow.written_by}" * flow.own, "yellow") if flow.model_written else flow.kind,
             ("" if flow.own else "shipped", "dim"),
             counted(flow.arrows, "arrow"),
             " ".join(flow.techniques),
