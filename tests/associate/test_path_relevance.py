@@ -1,5 +1,8 @@
 """`path` ranks by relevance."""
 
+import csv
+
+import made
 from store.samples import A, B, attack, flaw, link, many, stix
 from threatloom.graph import paths
 
@@ -10,6 +13,8 @@ def test_a_detour_round_a_hub_comes_before_the_shortest_path(load, loom, cli, mo
     assert (detour.nodes[1:-1], shortest.nodes[1:-1]) == (["acme:gate", "acme", "acme:door"], ["CWE-79"])
     assert (detour.relevance, shortest.relevance) == (1, round(0.8**2 * 16**-0.3, 3))
     assert "Relevance 0.28" in cli("path", A, B)[1]
+    rows = csv.DictReader(cli("path", A, B, "--format", "csv")[1].splitlines())
+    assert [(row["path"], float(row["relevance"])) for row in rows] == [("1", 1)] * 4 + [("2", shortest.relevance)] * 2
     assert loom.path(A, B, max_hops=3).paths == [shortest]
     monkeypatch.setattr(paths, "DETOUR_EDGES", 1)
     assert loom.path(A, B).paths == [shortest]
@@ -31,3 +36,8 @@ def test_a_loose_relation_ranks_below_a_close_one(load, loom):
     ]
     load(attack(parent, first, second, group, *(link(*each) for each in ties)))
     assert [path.nodes[1] for path in loom.path("T9001.001", "T9001.002").paths] == ["T9001", "G9001"]
+
+
+def test_a_rejected_end_is_said_to_be(load, loom):
+    load(made.nvd(made.cve(A, vulnStatus="Rejected")), flaw(B, 1, "acme:gate"))
+    assert f"{A} was rejected." in loom.path(A, B).notes

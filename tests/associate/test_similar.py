@@ -106,6 +106,12 @@ def test_formats_and_hostile_text(world, load, cli):
     assert "\x1b" not in cli("similar", FIRST)[1]
     row = next(csv.DictReader(io.StringIO(cli("similar", FIRST, "--format", "csv")[1])))
     assert row["title"].startswith("'=walrus?")
+    assert row["paths"] == f"{FIRST} → acme:gate → CVE-2099-1001"
+
+
+def test_pieces_of_versions_are_not_given_as_shared_words(world, loom, load):
+    load(made.nvd(*(flaw(f"CVE-2099-100{n}", "lone:tool", "Quokka 9.0.0.M1 to 9.1 RC2.") for n in (1, 2))))
+    assert loom.similar("CVE-2099-1001", by="Similarity").matches[0].shared_words == ["quokka"]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +149,8 @@ def test_findings_cluster_under_the_most_urgent(world, load, loom, cli, tmp_path
     assert cluster.matches == [matches(loom, AGAIN)[FIRST]] and "acme:gate" in cluster.shared
     assert set(found.alone) == {SIBLING, SCRIPT}
     assert "2 of 4 flaws fall in 1 cluster" in cli("similar", "--inventory", inventory)[1]
+    (row,) = csv.DictReader(io.StringIO(cli("similar", "--inventory", inventory, "--format", "csv")[1]))
+    assert row["matches"] == f"{FIRST} {cluster.matches[0].similarity}"
     assert loom.similar_findings(inventory, threshold=1).clusters == []
     monkeypatch.setattr(clusters, "MAX_FLAWS", 1)
     cut = loom.similar_findings(inventory)
@@ -152,7 +160,7 @@ def test_findings_cluster_under_the_most_urgent(world, load, loom, cli, tmp_path
 def test_an_inventory_without_findings_says_what_went_unchecked(world, cli, tmp_path):
     inventory = made.table(tmp_path / "inventory.csv", {"product": "Never Heard Of", "version": "1"})
     status, out, err = cli("similar", "--inventory", inventory)
-    assert status == 0 and "no findings" in out and "could not be checked" in err
+    assert status == 0 and "no all-clear" in out and "could not be checked" in err
 
 
 @pytest.mark.real_data

@@ -141,6 +141,39 @@ def test_a_ripple_is_dated_by_advisories_and_later_flaws(graph, trends):
     assert trends(SHARED, "--format", "csv")[1].startswith("vendor,products")
 
 
+def test_a_ripple_starts_from_the_maker_or_from_nothing_where_no_product_is_named(load, loom, cli):
+    both = "zed:file_protocol", "one:scanner"
+    load(
+        made.nvd(
+            flaw(SHARED, "2020-03-02", *both, text="The ZFP server of Zed is broken."),
+            flaw(LATER, "2020-03-02", *both, text="Some processors leak."),
+            flaw(APART, "2020-03-02", text="Something is broken."),
+        )
+    )
+    found = [loom.trends(each).ripples[0] for each in (SHARED, LATER)]
+    assert [(each.component, [wave.vendor for wave in each.waves]) for each in found] == [
+        ("zed", ["one"]),
+        (None, ["one", "zed"]),
+    ]
+    _, out, err = cli("trends", LATER, "--since", 2021)
+    assert "2 products of 2 makers" in out and "do not apply" in err
+    status, _, err = cli("trends", APART)
+    assert status == 2 and "has no ripple" in err
+
+
+@pytest.mark.parametrize("since", [2020, date(2020, 1, 1), "2020/1", " 2020-01 "])
+def test_a_span_is_taken_as_people_and_programs_give_it(graph, since):
+    assert graph.trends("acme", since=since, scale="Year").since == "2020-01-01"
+
+
+def test_a_series_without_dates_says_so(graph):
+    assert graph.trends("acme").series[2].notes == ["No loaded feed says that a flaw was fixed in this span."]
+
+
+def test_the_screen_names_both_periods_of_a_kernel(trends):
+    assert "2019 → 2020  0.00" in trends("acme")[1]
+
+
 def test_formats_and_widths(trends, monkeypatch):
     assert json.loads(trends("acme", "--format", "json")[1])["subject"] == "acme"
     assert next(csv.DictReader(io.StringIO(trends("--format", "csv")[1])))["start"] == "2018-01-01"
@@ -151,6 +184,8 @@ def test_formats_and_widths(trends, monkeypatch):
 def test_plots(graph, tmp_path):
     graph.trends("acme", plot=tmp_path / "a.PNG")
     assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    graph.trends(plot=tmp_path / "a.svg")
+    assert "at least so many" in (tmp_path / "a.svg").read_text()
     graph.trends(SHARED, plot=tmp_path / "a.svg")
     assert "three  (day 10)" in ElementTree.parse(tmp_path / "a.svg").getroot().itertext()
 
@@ -160,7 +195,6 @@ def test_plots(graph, tmp_path):
     [
         (["no such thing"], "nothing is named"),
         (["CVE-2020-90004"], "was rejected"),
-        (["CVE-2018-10003"], "has no start"),
         (["four"], "Too little history"),
         (["--since", THIN, "--until", THIN], "--keep-thin"),
         (["--since", "2030"], "outside the data"),

@@ -9,6 +9,8 @@ from threatloom.api.assessing import Assessing
 from threatloom.api.base import Base, StrPath, path_of
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from threatloom.associate.similar.clusters import Clusters
     from threatloom.associate.similar.search import Similar
     from threatloom.associate.trends.report import Trends
@@ -20,7 +22,7 @@ class Associating(Base):
         from threatloom.associate.similar.search import find_similar
 
         with self._reading() as db:
-            return find_similar(db, name, top, by)
+            return find_similar(db, name, top, by.lower())
 
     def similar_findings(self, inventories: StrPath | Sequence[StrPath], *, threshold: float | None = None) -> Clusters:
         """What `assess` finds in these files, in clusters of flaws that are at least so similar to the most urgent."""
@@ -39,8 +41,8 @@ class Associating(Base):
         self,
         subject: str | None = None,
         *,
-        since: str | None = None,
-        until: str | None = None,
+        since: str | int | date | None = None,
+        until: str | int | date | None = None,
         scale: str = "month",
         keep_thin: bool = False,
         plot: StrPath | None = None,
@@ -55,8 +57,9 @@ class Associating(Base):
 
         if picture := path_of(plot):
             check_picture(picture)
+        first, last = (None if day is None else str(day) for day in (since, until))
         with self._reading() as db:
-            result = find_trends(db, subject, Question(since, until, scale, keep_thin))
+            result = find_trends(db, subject, Question(first, last, scale.lower(), keep_thin))
         if picture:
             draw(result, picture)
         return result

@@ -36,28 +36,25 @@ def similar(
       threatloom similar CVE-2021-44228 --by strength --top 20
       threatloom similar --inventory sbom.json
     """
-    from threatloom.cli.similar_screen import clusters_screen, similar_screen
+    from threatloom.cli.similar_screen import cluster_as_row, clusters_screen, match_as_row, similar_screen
 
     if bool(name) == bool(inventory):
         raise InputError("give either a flaw's id or --inventory FILE; repeat --inventory for several files")
-    if by if inventory else threshold is not None:
+    if (inventory and by) or (name and threshold is not None):
         raise InputError("--by goes with an id, and --threshold with --inventory")
     if inventory:
         from threatloom.associate.similar.clusters import Cluster
 
         groups = loom().similar_findings(inventory, threshold=threshold)
-        emit(output, groups, Cluster, groups.clusters, lambda: clusters_screen(groups, top))
+        emit(output, groups, Cluster, list(map(cluster_as_row, groups.clusters)), lambda: clusters_screen(groups, top))
         notes = groups.notes
         if groups.unchecked:
-            notes = [
-                *notes,
-                f"{counted(groups.unchecked, 'thing')} could not be checked; see `assess --list unchecked`.",
-            ]
+            notes.append(f"{counted(groups.unchecked, 'thing')} could not be checked; see `assess --list unchecked`.")
     else:
         from threatloom.associate.similar.matches import Match
 
         found = loom().similar(" ".join(name), top=top, by=by or "similarity")
-        emit(output, found.matches, Match, found.matches, lambda: similar_screen(found))
+        emit(output, found.matches, Match, list(map(match_as_row, found.matches)), lambda: similar_screen(found))
         notes = found.notes
     for note in notes:
         warn(note, "note")
@@ -66,7 +63,7 @@ def similar(
 @click.command(short_help="Show when flaws are disclosed, exploited and fixed.")
 @click.argument("subject", nargs=-1, metavar="[ID_OR_NAME]")
 @click.option("--since", metavar="DATE", help="A year, month or day.  [default: ten years back]")
-@click.option("--until", metavar="DATE")
+@click.option("--until", metavar="DATE", help="The same, and included.  [default: the end of the data]")
 @click.option(
     "--scale",
     type=click.Choice(["day", "week", "month", "quarter", "year"], case_sensitive=False),

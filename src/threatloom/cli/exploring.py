@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from threatloom.cli.options import common, loom
 from threatloom.cli.output import emit
@@ -100,8 +100,17 @@ def path(start: str, end: str, max_hops: int, limit: int, output: str) -> None:
     """
     from threatloom.graph.edges import Edge
 
+    class Row(Edge):
+        path: int = 0
+        relevance: float = 0
+
     found = loom().path(start, end, max_hops=max_hops, limit=limit)
-    emit(output, found.paths, Edge, [edge for each in found.paths for edge in each.edges], lambda: _ranked_paths(found))
+    rows = [
+        Row(**asdict(edge), path=number, relevance=each.relevance)
+        for number, each in enumerate(found.paths, 1)
+        for edge in each.edges
+    ]
+    emit(output, found.paths, Row, rows, lambda: _ranked_paths(found))
     for note in found.notes:
         warn(note, "note")
 

@@ -1,8 +1,10 @@
-"""What `similar` shows in a terminal."""
+"""What `similar` shows in a terminal, or as rows."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from threatloom.cli.terminal import Cell, columns, dim, heading, wrapped
 from threatloom.ontology.wording import counted, some
@@ -14,6 +16,15 @@ if TYPE_CHECKING:
     from threatloom.graph.paths import Path
 
 _HEADER = [(name, "dim") for name in ("flaw", "alike", "strength", "published", "CVSS", "", "")]
+
+
+def match_as_row(match: Match) -> Match:
+    """A spreadsheet's cell has room for the nodes of a path, but not for its edges."""
+    return replace(match, paths=[" → ".join(path.nodes) for path in match.paths])
+
+
+def cluster_as_row(cluster: Cluster) -> Cluster:
+    return replace(cluster, matches=[f"{match.id} {match.similarity}" for match in cluster.matches])
 
 
 def similar_screen(found: Similar) -> list[str]:
@@ -52,7 +63,7 @@ def clusters_screen(found: Clusters, most: int) -> list[str]:
     grouped = sum(len(cluster.flaws) for cluster in found.clusters)
     total = grouped + len(found.alone) + len(found.not_compared)
     if not total:
-        return ["There are no findings to cluster."]
+        return ["There are no findings to cluster." + " That is no all-clear." * bool(found.unchecked)]
     lines = [
         heading(
             f"{grouped:,} of {counted(total, 'flaw')} fall in {counted(len(found.clusters), 'cluster')}",

@@ -1,5 +1,7 @@
 """What `trends` shows in a terminal."""
 
+from itertools import pairwise
+
 from threatloom.associate.trends.phrases import burst_text, growth_text, main_bursts, season_text, title_of
 from threatloom.associate.trends.report import Epoch, LifeCycle, Ripple, Sequel, Series, Shift, Trends
 from threatloom.cli.terminal import Cell, columns, dim, heading, labelled, wrapped
@@ -8,6 +10,7 @@ from threatloom.ontology.wording import counted, percent, some
 
 _BURSTS, _MOTIFS, _EPOCHS = 3, 3, 4
 _PRODUCT_NAMES = 4
+_SHADED = f"{INCOMPLETE} The graph lacks records or days here. It is no dip, and no test counts it."
 
 
 def trends_screen(trends: Trends, *, whole: bool) -> list[str]:
@@ -17,19 +20,13 @@ def trends_screen(trends: Trends, *, whole: bool) -> list[str]:
     for place, series in enumerate(trends.series):
         lines += ["", *_series(series, trends.scale, 3 if place else 6, None if whole else _BURSTS)]
     if any(point.state != "complete" for series in trends.series if series.fitted for point in series.points):
-        lines += [
-            "",
-            *map(
-                dim, wrapped(f"{INCOMPLETE} The graph lacks records or days here. It is no dip, and no test counts it.")
-            ),
-        ]
+        lines += ["", *map(dim, wrapped(_SHADED))]
     motifs = None if whole else _MOTIFS
+    epochs = list(pairwise(trends.evolution))[0 if whole else -_EPOCHS :]
     sections = {
         ("Life cycles", "flaws, and the median from first to last"): map(_life_cycle, trends.life_cycles[:motifs]),
         ("Sequels", "within 30 days, in another flaw of the same product"): map(_sequel, trends.sequels[:motifs]),
-        ("Evolution", "likeness to the period before, and what changed"): map(
-            _epoch, trends.evolution[1:][0 if whole else -_EPOCHS :]
-        ),
+        ("Evolution", "likeness of two periods' flaws, and what changed"): (_epoch(*pair) for pair in epochs),
         ("Ripples", "`threatloom trends ID` lists the products"): map(_ripple_row, trends.ripples),
     }
     for title, rows in sections.items():
@@ -67,9 +64,10 @@ def _sequel(sequel: Sequel) -> tuple[Cell, ...]:
     return f"{sequel.first} → {sequel.then}", f"{percent(sequel.share)} ({percent(sequel.usual_share)} at other times)"
 
 
-def _epoch(epoch: Epoch) -> tuple[Cell, ...]:
+def _epoch(before: Epoch, epoch: Epoch) -> tuple[Cell, ...]:
+    """Both are named, since periods with too few flaws are passed over."""
     shifts = sorted([*epoch.rising, *epoch.falling], key=lambda each: -abs(each.after - each.before))
-    return epoch.period, f"{epoch.kernel:.2f}", ", ".join(map(_shift, shifts[:3]))
+    return f"{before.period} → {epoch.period}", f"{epoch.kernel:.2f}", ", ".join(map(_shift, shifts[:3]))
 
 
 def _shift(shift: Shift) -> str:
@@ -77,16 +75,17 @@ def _shift(shift: Shift) -> str:
 
 
 def _ripple_row(ripple: Ripple) -> tuple[Cell, ...]:
-    return ripple.flaw, ripple.component, _reach(ripple)
+    return ripple.flaw, ripple.component or "", _reach(ripple)
 
 
 def _reach(ripple: Ripple) -> str:
-    return f"{counted(ripple.products, 'product')} of {counted(len(ripple.waves), 'other maker')}"
+    makers = counted(len(ripple.waves), "other maker" if ripple.component else "maker")
+    return f"{counted(ripple.products, 'product')} of {makers}"
 
 
 def _ripple(ripple: Ripple) -> list[str]:
     events = {"disclosed": ripple.disclosed, "exploited": ripple.exploited, "fix known": ripple.fixed}
-    lines = [heading(ripple.flaw, f"in {ripple.component}")]
+    lines = [heading(ripple.flaw, f"in {ripple.component or 'a component that its description does not name'}")]
     lines += columns([((event, "dim"), day) for event, day in events.items() if day])
     if not ripple.waves:
         return [*lines, "", "No loaded feed ties it to another maker's product."]

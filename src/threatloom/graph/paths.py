@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from threatloom.errors import InputError
 from threatloom.graph.edges import Edge, Link, read_edges
+from threatloom.graph.flaws import standing_status
 from threatloom.graph.lookup import degree, names_of, resolve
 from threatloom.graph.merges import usual_keys
 from threatloom.graph.relevance import discount, relevance, rounded
@@ -97,6 +98,9 @@ def find_paths(db: sqlite3.Connection, start: str, end: str, max_hops: int, limi
     if first == last:
         raise InputError(f"both names mean {first.id}")
     connection = Connection(first.id, last.id, [], False, first_notes + last_notes)
+    for end_id in (first.id, last.id):
+        if status := standing_status(db, end_id):
+            connection.notes.append(f"{end_id} was {status}.")
     if not first.key or not last.key:
         return connection
     search = _Search(db, first.key, last.key, limit)

@@ -1,5 +1,6 @@
 """A comparison as users see it, with the paths and words that explain it."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +21,8 @@ SHOWN_WORDS = 5
 NAMES_IT = "its description names the other flaw"
 _TELLING = 0.1
 """The rarity of a word worth showing."""
+_SCRAP = re.compile(r".|(?:m|v|r|rc|sp|beta|alpha)\d+")
+"""A single letter, or a piece of a version such as 9.0.0.M1."""
 
 Compared = tuple[Profile, Profile, Comparison]
 """The flaw asked about, another, and how they compare."""
@@ -85,5 +88,6 @@ def explain(
 
 
 def _shared_words(own: Profile, other: Profile, rarity: Rarity) -> list[str]:
-    words = [word for word in own.wording.words & other.wording.words if rarity[word] >= _TELLING and len(word) > 1]
+    shared = own.wording.words & other.wording.words
+    words = [word for word in shared if rarity[word] >= _TELLING and not _SCRAP.fullmatch(word)]
     return sorted(words, key=lambda word: (-rarity[word], -len(word), word))[:SHOWN_WORDS]

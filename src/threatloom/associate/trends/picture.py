@@ -13,7 +13,7 @@ from threatloom.associate.trends.report import Ripple, Series, Trends
 from threatloom.errors import InputError
 
 _FORMATS = ("png", "svg")
-_BLUE, _DARK, _RED, _GREY = "#8db3d9", "#16324f", "#c8372d", "#e4e4e4"
+_BLUE, _DARK, _RED, _GREY, _DARK_GREY = "#8db3d9", "#16324f", "#c8372d", "#e4e4e4", "#b4b4b4"
 _MAX_WAVES, _MAX_BURSTS = 25, 8
 _STYLE: Any = {
     "text.parse_math": False,
@@ -73,6 +73,8 @@ def _draw_series(axes: Any, series: Series, scale: str) -> None:
     axes.plot(edges[:-1] + np.diff(edges) // 2, trend, color=_DARK, lw=1.8, label="trend")
     for start, end in runs(~complete):
         axes.axvspan(edges[start], edges[end + 1], color=_GREY, lw=0, label="incomplete data")
+    if counts[~complete].any():
+        axes.stairs(np.where(complete, 0, counts), edges, fill=True, color=_DARK_GREY, label="at least so many")
     for burst in main_bursts(series.bursts, _MAX_BURSTS):
         first, last = numbered([burst.start, burst.end])
         place = np.searchsorted(starts, middle := (first + last) // 2, "right") - 1
@@ -91,4 +93,5 @@ def _draw_ripple(axes: Any, ripple: Ripple) -> None:
     axes.invert_yaxis()
     axes.xaxis.get_major_locator().set_params(integer=True)
     more = f"; the first {len(waves)} of {len(ripple.waves)} makers" * (len(ripple.waves) > len(waves))
-    axes.set(title=f"Products that carry {ripple.flaw} from {ripple.component}{more}", xlabel="products")
+    source = f" from {ripple.component}" if ripple.component else ""
+    axes.set(title=f"Products that carry {ripple.flaw}{source}{more}", xlabel="products")

@@ -117,7 +117,8 @@ class Wave(Struct):
 
 class Ripple(Struct):
     flaw: str
-    component: str
+    component: str | None
+    """A product, or else its maker. None if the description names neither, and then every maker has a wave."""
     disclosed: str | None
     exploited: str | None
     fixed: str | None

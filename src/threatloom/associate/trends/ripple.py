@@ -34,24 +34,23 @@ def widest_ripples(chronicle: Chronicle, flaws: Ints, components: set[str] | Non
     ids = chronicle.ids(spread)
     widest = sorted(ids, key=lambda key: (chronicle.vendor_counts[key], ids[key]), reverse=True)[:_TRIED]
     found = (ripple_of(chronicle, Node(key, ids[key], "vulnerability")) for key in widest)
-    own = [each for each in found if each and (components is None or each.component in components)]
+    own = [each for each in found if each and each.component and (components is None or each.component in components)]
     return sorted((each for each in own if len(each.waves) >= _MIN_WAVES), key=lambda each: -len(each.waves))[:MOST]
 
 
 def ripple_of(chronicle: Chronicle, flaw: Node) -> Ripple | None:
-    """None unless the flaw's description names one of the products that it affects."""
+    """None if no feed describes the flaw, or ties it to a product."""
     db = chronicle.db
-    if not (stated := read_stated(db, [flaw.key]).get(flaw.key)):
+    stated = read_stated(db, [flaw.key]).get(flaw.key)
+    if not stated or not (carriers := list(_carriers(db, flaw, stated.published))):
         return None
-    carriers = list(_carriers(db, flaw, stated.published))
-    if not (component := _component(stated.text, {each[0] for each in carriers if each[2] == flaw.id})):
-        return None
-    usual = usual_ids(db, {component, *(product for product, *_ in carriers)})
-    component = usual.get(component, component)
+    usual = usual_ids(db, {product for product, *_ in carriers})
+    if component := _component(stated.text, {product for product, _, teller in carriers if teller == flaw.id}):
+        component = usual.get(component, component)
     makers: dict[str, list[_Carrier]] = defaultdict(list)
     for product, day, teller in carriers:
         product = usual.get(product, product)
-        if not _same_thing(product, component):
+        if not (component and _same_thing(product, component)):
             makers[vendor_key(_maker(product))].append((product, day, teller))
     disclosed, exploited, fixed = (chronicle.dates[event][flaw.key] for event in (DISCLOSED, EXPLOITED, FIXED))
     waves = [_wave(own, flaw.id, disclosed) for own in makers.values()]
@@ -83,18 +82,23 @@ def _carriers(db: sqlite3.Connection, flaw: Node, published: str) -> Iterator[_C
 
 
 def _component(text: str, products: set[str]) -> str | None:
-    """The product that the description names first."""
+    """The product that the description names first; failing that, the maker."""
     said = words(text)
     places: dict[str, int] = {}
     for length in (1, 2, 3, 4):
         for at in reversed(range(len(said))):
             if not at or said[at - 1] not in _OF_A_PLATFORM:
                 places["".join(said[at : at + length]).rstrip(digits)] = at
-    named = [
-        (places[name], product) for product in products if (name := _name(product).rstrip(digits)) in places and name
-    ]
-    return (
-        min(named, key=lambda each: (each[0], each[1].startswith("pkg:"), len(each[1]), each[1]))[1] if named else None
+
+    def first(names: dict[str, str]) -> str | None:
+        named = [each for each, name in names.items() if name and name in places]
+        return min(
+            named, key=lambda each: (places[names[each]], each.startswith("pkg:"), len(each), each), default=None
+        )
+
+    makers = {_maker(product) for product in products if not product.startswith("pkg:")}
+    return first({product: _name(product).rstrip(digits) for product in products}) or first(
+        {maker: fold(maker).rstrip(digits) for maker in makers}
     )
 
 

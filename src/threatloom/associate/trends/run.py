@@ -25,6 +25,7 @@ _MEANINGS = {
     EXPLOITED: "These are the days of first reports, which may come long after the attacks.",
     FIXED: "Only OSV and CSAF advisories date a fix, so many flaws may be missing here.",
 }
+_TRY_THIN = "The graph lacks records of other days; --keep-thin counts them even so."
 _EXAMPLES = 5
 _YEARLY_EPOCHS = 3 * 365
 
@@ -46,6 +47,8 @@ def find_trends(db: sqlite3.Connection, name: str | None, question: Question) ->
     if subject and subject.kind in ("vulnerability", "advisory"):
         standing_flaw(db, subject)
         result = _of_one_flaw(Chronicle(db), subject)
+        if question != Question():
+            result.notes.append("One flaw's ripple is given whole: the span and the scale do not apply.")
     elif subject and subject.kind not in _SUBJECTS:
         raise InputError(f"{subject.id} has no trends; name a vendor, product, package, weakness or flaw")
     else:
@@ -58,8 +61,7 @@ def find_trends(db: sqlite3.Connection, name: str | None, question: Question) ->
 def _of_one_flaw(chronicle: Chronicle, flaw: Node) -> Trends:
     if not (ripple := ripple_of(chronicle, flaw)):
         raise InputError(
-            f"one flaw has only a ripple, and that of {flaw.id} has no start: "
-            "no description of it names a product that it affects"
+            f"{flaw.id} has no ripple: no loaded feed both describes it and names a product that it affects"
         )
     return Trends(flaw.id, flaw.kind, names_of(chronicle.db, [flaw.id]).get(flaw.id, ""), ripples=[ripple])
 
@@ -80,7 +82,8 @@ def trends_of(chronicle: Chronicle, coverage: Coverage, subject: Node | None, qu
         series = analyse(event, dates[event][_within(dates[event], days)], days, sound[event], question.scale)
         for burst in series.bursts:
             _attribute(chronicle, burst, flaws, dates[event], subject)
-        series.notes += [_MEANINGS[event]] if series.fitted and event in _MEANINGS else []
+        if series.fitted and event in _MEANINGS:
+            series.notes.append(_MEANINGS[event])
         if event == EXPLOITED and (undated := int(_within(chronicle.backfill[flaws], days).sum())):
             series.notes.append(f"Left out: {counted(undated, 'flaw')} that CISA listed while catching up.")
         result.series.append(series)
@@ -91,12 +94,11 @@ def trends_of(chronicle: Chronicle, coverage: Coverage, subject: Node | None, qu
     result.sequels = sequels(dates, products, days, sound)
     epoch = "year" if len(days) >= _YEARLY_EPOCHS else "quarter"
     result.evolution = evolution(chronicle, flaws[usable], dates[DISCLOSED][usable], vendors[usable], epoch)
-    components = set(chronicle.ids(ends).values()) if subject and subject.kind != "weakness" else None
+    components = {subject.id, *chronicle.ids(ends).values()} if subject and subject.kind != "weakness" else None
     result.ripples = widest_ripples(chronicle, flaws[_within(dates[DISCLOSED], days)], components)
 
     if not any(series.fitted for series in result.series):
-        advice = ["The graph lacks records of other days; --keep-thin counts them even so."]
-        advice *= bool(thin.any()) and not question.keep_thin
+        advice = [_TRY_THIN] if thin.any() and not question.keep_thin else []
         if not result.ripples:
             asked = f"{result.subject or 'all CVEs'}, {result.since} to {result.until}."
             raise InputError(" ".join([asked, result.series[0].notes[0], *advice]))

@@ -24,7 +24,9 @@ def analyse(name: str, dates: Ints, days: Ints, sound: Flags, scale: str) -> Ser
     counts = np.bincount(dates - days[0], minlength=len(days)).astype(np.float64)
     series = Series(name, len(dates), thin=[Gap(written(days[a]), written(days[b])) for a, b in runs(~sound)])
     fit = None
-    if counts[sound].sum() < MIN_FLAWS or sound.sum() < MIN_DAYS:
+    if not len(dates):
+        series.notes.append(f"No loaded feed says that a flaw was {name} in this span.")
+    elif counts[sound].sum() < MIN_FLAWS or sound.sum() < MIN_DAYS:
         series.notes.append(
             f"Too little history for a trend: {counted(int(counts[sound].sum()), 'flaw')} in "
             f"{counted(int(sound.sum()), 'day')} of complete data, where {MIN_FLAWS} in {MIN_DAYS} are needed."

@@ -19,8 +19,8 @@ def typed_day(text: str | None, *, last: bool) -> str | None:
     if text is None:
         return None
     try:
-        if re.fullmatch(r"\d{4}(-\d\d)?", text := text.strip(), re.ASCII):
-            period = np.datetime64(text)
+        if parts := re.fullmatch(r"(\d{4})(?:[-/](\d\d?))?", text := text.strip(), re.ASCII):
+            period = np.datetime64("-".join(part.zfill(2) for part in parts.groups() if part))
             return str((period + 1).astype("datetime64[D]") - 1 if last else period.astype("datetime64[D]"))
         if day := iso_day(text, day_first=is_day_first([text])):
             return day
@@ -42,7 +42,7 @@ def choose_days(
     covered = f"the graph's flaws are dated from {written(start)} to {written(end)}"
     if (first is not None and first > end) or (last is not None and last < start):
         raise InputError(f"{since if first is not None and first > end else until} is outside the data: {covered}")
-    notes = [f"The span was cut to the data: {covered}."] * ((first or start) < start or (last or end) > end)
+    notes = [f"The span was cut to the data: {covered}."] if (first or start) < start or (last or end) > end else []
     last = end if last is None else min(last, end)
     known = next((own for each in dates if len(own := each[each <= last])), None)
     if known is None:
