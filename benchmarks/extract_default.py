@@ -23,7 +23,7 @@ from threatloom.extract.learn.corpora.tagged import read_conll
 from threatloom.extract.learn.default import report_corpora
 from threatloom.extract.learn.scores import Score, score_entities, score_sets, score_techniques
 from threatloom.extract.model.passage import Passage, Span
-from threatloom.extract.model.readers import Readers, readers_for
+from threatloom.extract.model.readers import Readers, own_model, readers_of
 from threatloom.extract.model.words import Words
 from threatloom.extract.pipeline import Stage, annotate, stages
 from threatloom.extract.techniques import THRESHOLD
@@ -101,7 +101,7 @@ def fact_score(gold: Sequence[Passage], steps: list[Stage]) -> Score:
 
 
 def main(data: Path, graph: Path, part: str = "test") -> None:
-    readers = readers_for(graph)
+    readers = readers_of(own_model(graph))
     with reading(graph, GRAPH) as db:
         corpora = report_corpora(db, data / "corpora")
         held_out = {name: getattr(split, part) for name, split in corpora.items()}

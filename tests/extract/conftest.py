@@ -4,7 +4,7 @@ import made
 from report_files import CATALOGUE, FAMILIES
 from threatloom import Threatloom
 from threatloom.extract.document import Source
-from threatloom.extract.model.readers import readers_for
+from threatloom.extract.model.readers import readers_of
 from threatloom.extract.pipeline import annotate, stages
 from threatloom.extract.results import results_of
 
@@ -23,5 +23,5 @@ def catalogued(tmp_path_factory):
 def extract(catalogued):
     """What a dry run finds in a text."""
     with catalogued._reading() as db:
-        steps = stages(db, readers_for(catalogued.db))
+        steps = stages(db, readers_of(None))
         yield lambda text: results_of("text", annotate(Source(text), steps))[0]

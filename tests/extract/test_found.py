@@ -14,7 +14,7 @@ def facts(reading):
 
 
 def test_wording_that_no_pattern_knows_gives_facts_and_a_new_node(extract):
-    reading = extract("The operators of Red Kestrel brought Zarvex into agencies in Peru by way of a hijacked update.")
+    reading = extract("The operators of Red Kestrel brought Zarvex into victims in Peru by way of a hijacked update.")
     assert {("Red Kestrel", "uses", "Zarvex"), ("Red Kestrel", "targets", "Peru")} <= facts(reading)
     assert "NAMED:malware:zarvex" in {each.tail_id for each in reading.triples}
 
@@ -26,6 +26,11 @@ def test_wording_that_no_pattern_knows_gives_facts_and_a_new_node(extract):
         "Red Kestrel may have planted Quillrat on their servers.",
         "Red Kestrel sent mail that purports to come from Italian energy companies.",
         "Reports that Red Kestrel planted Quillrat are unfounded.",
+        "Police in Spain arrested a member of Red Kestrel.",
+        "Authorities in Germany disrupted Wyrmlock.",
+        "Unlike other ransomware, Wyrmlock avoids systems in Kazakhstan.",
+        "Red Kestrel exploited CVE-2026-0001 in a tabletop exercise.",
+        "Red Kestrel and Blue Kestrel used Wyrmlock and Quillrat, respectively.",
         "Our researchers used Credsniff to reproduce the attack by Red Kestrel.",
     ],
 )
@@ -36,6 +41,20 @@ def test_a_denial_a_guess_and_a_disguise_are_no_facts(extract, text):
 def test_a_flaw_is_exploited_even_by_a_name_that_could_mean_two_groups(extract):
     reading = extract("Heron Spider broke in through CVE-2026-0001.")
     assert ([each.id for each in reading.exploited], reading.triples) == (["CVE-2026-0001"], [])
+
+
+def test_names_that_a_report_gives_as_aliases_share_a_node(extract):
+    new = extract("UNC9921 (also known as Storm-9944) is new. Storm-9944 deployed Wyrmlock.")
+    known = extract("UNC9921, also tracked as Red Kestrel, deployed Quillrat. Blue Kestrel (aka APT91) is old.")
+    assert {each.id for each in new.entities if each.kind == "actor"} == {"NAMED:actor:unc9921"}
+    assert [each.id for each in known.entities if each.kind == "actor"] == ["G9001", "G9001", "G9002", "G9001"]
+
+
+def test_an_everyday_word_that_a_group_wields_is_the_catalogued_tool(extract):
+    assert facts(extract("Red Kestrel used Anchor. The group is based in Peru.")) == {
+        ("Red Kestrel", "uses", "Anchor"),
+        ("Red Kestrel", "located_in", "Peru"),
+    }
 
 
 def test_an_odd_word_alone_is_no_threat(extract):

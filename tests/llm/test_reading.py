@@ -58,5 +58,5 @@ def test_no_model_is_asked_by_default(chat, client, loom, tmp_path):
     (path := tmp_path / "report.txt").write_text(REPORT)
     assert loom.read(path)[0].status == "added"
     assert chat.requests == []
-    with pytest.raises(InputError, match="choose from default, llm"):
+    with pytest.raises(InputError, match="choose from default, shipped, llm"):
         loom.read(path, method="gpt")

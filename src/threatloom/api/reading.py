@@ -25,7 +25,7 @@ class Reports(Base):
         """Read reports into the graph from files, folders, URLs and news feeds.
 
         A document that cannot be read does not stop the others: see its `status` and `reason`.
-        The `method` "llm" also asks the configured language model.
+        The `method` "llm" also asks the configured language model; "shipped" sets aside one that you trained.
         """
         return list(self.read_each(sources, method=method, dry_run=dry_run, with_text=with_text))
 

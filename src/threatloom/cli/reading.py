@@ -12,7 +12,7 @@ import msgspec
 
 from threatloom.cli.options import BAD_INPUT, FAILURE, common, loom
 from threatloom.cli.output import csv_pieces
-from threatloom.cli.terminal import Cell, columns, dim, heading, plain, reader_may_leave, warn, write_lines
+from threatloom.cli.terminal import Cell, columns, dim, heading, plain, reader_may_leave, warn, wrapped, write_lines
 from threatloom.ontology.ids import kind_of
 from threatloom.ontology.indicators import unlinked
 from threatloom.ontology.wording import counted, some
@@ -42,7 +42,7 @@ class Row(msgspec.Struct):
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and store nothing.")
 @click.option("--all", "whole", is_flag=True, help="List every fact, each with its whole sentence.")
 @click.option("--with-text", is_flag=True, help="In JSON, add the text that the offsets count into.")
-@click.option("--method", default="default", metavar="NAME", help="default; or llm, to ask a language model too.")
+@click.option("--method", default="default", metavar="NAME", help="default; shipped, not your own; or llm, as well.")
 @common()
 def read(sources: tuple[str, ...], method: str, dry_run: bool, whole: bool, with_text: bool, output: str) -> int:
     """Read threat reports into the graph: PDF, HTML, docx, Markdown, AsciiDoc, text, RSS or Atom.
@@ -140,8 +140,9 @@ def _screen(reading: Reading, whole: bool) -> list[str]:
     )
     shown = rows if whole else rows[:_SHOWN]
     cells: list[tuple[Cell, ...]] = [
-        (row.head, (row.relation.replace("_", " "), "yellow"), row.tail, f"{row.confidence:.0%}", (row.sentence, "dim"))
-        for row in shown
+        (row.head, (row.relation.replace("_", " "), "yellow"), row.tail, f"{row.confidence:.0%}") for row in shown
     ]
+    for row, line in zip(shown, columns(cells, whole=whole), strict=True):
+        lines += [line, *map(dim, wrapped(row.sentence, "      ", None if whole else 2))]
     rest = [dim(f"  … and {counted(len(rows) - len(shown), 'more fact')}; --all lists them")] * (shown != rows)
-    return lines + (columns(cells, whole=whole) if cells else ["  No facts found."]) + rest
+    return lines + ["  No facts found."] * (not rows) + rest

@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
@@ -93,7 +93,8 @@ def write_lines(lines: Sequence[str]) -> None:
 
 
 def warn(message: str, label: str = "warning") -> None:
-    click.echo(f"{click.style(label + ':', fg='red' if label == 'error' else 'yellow')} {plain(message)}", err=True)
+    with suppress(BrokenPipeError):  # as after `2>&1 | head`
+        click.echo(f"{click.style(label + ':', fg='red' if label == 'error' else 'yellow')} {plain(message)}", err=True)
 
 
 @contextmanager

@@ -19,7 +19,8 @@ _DOUBT = re.compile(
     r"without (?:any )?(?:evidence|proof)|lacks?|fail(?:s|ed) to|yet to|(?:little|insufficient) evidence|rather than|"
     r"instead of|could|(?-i:[Mm]ay(?! \d))(?<!in may)|might|would|should|if|unless|whether|possibl[ey]|"
     r"potential(?:ly)?|perhaps|alleged(?:ly)?|rumou?r\w*|speculat\w+|hypothetical\w*|expect\w*|likely to|imagine|"
-    r"suppose|simulat\w+|emulat\w+|stopped (?:using|targeting|exploiting)|ceased)\b|n't\b"
+    r"suppose|simulat\w+|emulat\w+|stopped (?:using|targeting|exploiting)|ceased|"
+    r"tabletop|exercise|drill|fictional|fictitious)\b|n't\b"
 )
 _RETRACTED = re.compile(
     r"(?i)\b(?:false(?:ly)?|unfounded|untrue|(?:incorrect|wrong|mistaken|erroneous)(?:ly)?|misattribut\w+|unlikely|"

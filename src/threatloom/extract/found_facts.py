@@ -1,6 +1,5 @@
 """Making facts of the links that a model finds."""
 
-import re
 from collections.abc import Iterable
 
 from threatloom.extract.clauses import asserts
@@ -9,6 +8,7 @@ from threatloom.extract.found_names import NAMEABLE, link_name
 from threatloom.extract.lexicon import Lexicon
 from threatloom.extract.model.passage import Link, Span
 from threatloom.extract.pronouns import PRONOUN_DOUBT
+from threatloom.extract.traps import is_a_trap, tells_of_an_attack
 from threatloom.ontology.names import fold
 from threatloom.ontology.schema import EXTRACTED_RELATIONS
 
@@ -24,17 +24,6 @@ _RELATIONS = {
     }.items()
     for theirs in filter(None, (ours, *listing.split(", ")))
 }
-# What the words before a tail, and around a head, show to be no deed of that head. The model is easily fooled by these.
-_NO_TAIL = re.compile(
-    r"(?i)\b(?:(?:purport|pretend|impersonat|masquerad|spoof|mimic)\w*|(?:pos|disguis)\w+ as|unlike|similar to|"
-    r"from (?:servers?|addresses|infrastructure)|hosted (?:in|on)|registered in|"
-    r"(?:researchers|analysts|defenders|testers|we) (?:\w+ )?(?:used?|ran))"
-    r"(?: (?!(?:and|against|to target|targeting)\b)[\w.-]+){0,6} $"
-)
-_NO_HEAD = re.compile(
-    r"(?i)\b(?:(?:victims?|targets?) of|against|unlike) (?:the )?§|"
-    r"§ (?:was|were|has been) (?:compromised|hacked|breached|arrested|dismantled|disrupted|sanctioned|taken down)\b"
-)
 _KINDS = {"hacker group": "actor", "threat-actor": "actor", "industry": "sector"}
 
 
@@ -43,9 +32,11 @@ def accept_links(document: Document) -> Document:
     for sentence in document.sentences:
         for link in sentence.answer.links if sentence.answer else ():
             head, tail = sentence.mention_at(link.head), sentence.mention_at(link.tail)
-            if head and tail and head.id and tail.id:
+            if not (head and tail) or (link.relation == "targets" and not tells_of_an_attack(sentence, head, tail)):
+                continue
+            if head.id and tail.id:
                 _add(document, sentence, link, head, tail)
-            elif head and tail and head.candidates and link.relation == "exploits" and asserts(sentence, head, tail):
+            elif head.candidates and link.relation == "exploits" and asserts(sentence, head, tail):
                 document.exploited += [(tail, _confidence(link), sentence)] * (tail.kind == "vulnerability")
     return document
 
@@ -63,10 +54,8 @@ def add_links(lexicon: Lexicon, document: Document, sentence: Sentence, links: I
 
 
 def _add(document: Document, sentence: Sentence, link: Link, head: Mention, tail: Mention) -> None:
-    is_a_trap = _NO_TAIL.search(sentence.before(tail)) or _NO_HEAD.search(
-        f"{sentence.before(head)}§{sentence.after(head)}"
-    )
-    if (head.id or head.name) != (tail.id or tail.name) and not is_a_trap and asserts(sentence, head, tail):
+    is_sound = asserts(sentence, head, tail) and not is_a_trap(sentence, head, tail)
+    if is_sound and (head.id or head.name) != (tail.id or tail.name):
         confidence = _confidence(link) * (PRONOUN_DOUBT if head.is_pronoun or tail.is_pronoun else 1)
         relation = _RELATIONS.get(fold(link.relation), link.relation)
         document.facts.append(Fact(head, relation, tail, round(confidence, 2), sentence))

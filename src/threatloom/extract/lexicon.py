@@ -1,10 +1,12 @@
 """The graph's names for actors, campaigns, malware and tools, and the node that each one means."""
 
+import re
 import sqlite3
 from functools import cache, lru_cache
 
 from threatloom.extract.document import ADVERSARIES
-from threatloom.graph.fusion.profiles import name_key, read_profiles
+from threatloom.extract.english import is_everyday
+from threatloom.graph.fusion.profiles import ATTACK_ID, name_key, read_profiles
 from threatloom.graph.lookup import (
     DERIVED_KINDS,
     Node,
@@ -20,6 +22,9 @@ from threatloom.ontology.ids import NAMED
 from threatloom.ontology.names import fold
 from threatloom.ontology.records import REPORTS
 
+_SORT = re.compile(r"(?i) (?:stealer|ransomware|backdoor|trojan|RAT|C4)$")
+"""Reports say "LummaC2" for ATT&CK's "LummaC2 Stealer"."""
+
 
 class Lexicon:
     """Names that only other reports gave are left out, so that the order of reading cannot matter."""
@@ -30,16 +35,25 @@ class Lexicon:
         self.spellings: dict[str, set[str]] = {}
         self.starts: set[str] = set()
         """The first letters of every key, which rule most words out at once."""
-        for profile in read_profiles(db):
-            for name in {profile.title, *profile.names.values()} if profile.source != REPORTS else ():
+        profiles = [profile for profile in read_profiles(db) if profile.source != REPORTS]
+        for profile in profiles:
+            for name in {profile.title, *profile.names.values()}:
                 # A title may go without its "Group". An alias such as "WHOis Team" would leave a mere word.
                 for key in {fold(name), name_key(name) if name == profile.title else fold(name)}:
-                    self._ids.setdefault(key, set()).add(profile.id)
-                    self.spellings.setdefault(key, set()).add(name)
-                    self.starts.update((key[:1], key[:2], key[:3]))
+                    self._add(key, name, profile.id)
+        whole = set(self.spellings)
+        for profile in profiles:
+            for name in {profile.title, *profile.names.values()} if ATTACK_ID.fullmatch(profile.id) else ():
+                if fold(short := _SORT.sub("", name)) not in whole and not is_everyday(short):
+                    self._add(fold(short), short, profile.id)
         self.meanings = cache(self._meanings)
         self.product = lru_cache(10_000)(self._product)
         self.is_something_else = lru_cache(10_000)(self._is_something_else)
+
+    def _add(self, key: str, name: str, node: str) -> None:
+        self._ids.setdefault(key, set()).add(node)
+        self.spellings.setdefault(key, set()).add(name)
+        self.starts.update((key[:1], key[:2], key[:3]))
 
     def _meanings(self, key: str, kinds: tuple[str, ...]) -> list[Node]:
         """As `show` would choose, among the nodes of `kinds` if there are any such. Several means ambiguous."""

@@ -48,6 +48,7 @@ _IN_A_PATH = re.compile(r"[\\%$]$|\w\.$")
 _NO_NAME_BEFORE = re.compile(r"\.[a-z]{2,4}\b|\\|(?i:-(?:themed|like|style)\b)")
 _AFTER_A_NAME = re.compile(r"\b(?!The )[A-Z][a-z]+ $")
 """As in "Apache Spark" and "Google Play"."""
+_WIELDING = re.compile(r"\b(?:us(?:e[sd]?|ing)|(?:deploy|dropp?|install)(?:s|ed|ing)?) $")
 _JOINTS = (" ", "-", "_", ".", "@")
 _MAX_WORDS = 5
 
@@ -77,6 +78,7 @@ def find_names(lexicon: Lexicon, document: Document) -> Document:
             is_well_known = any(ATTACK_ID.fullmatch(node.id) or node.kind == "actor" for node in nodes)
             is_name = _is_distinctive(mention.name, lexicon.spellings[key], is_well_known)
             is_name = is_name and (is_well_known or not lexicon.is_something_else(key))
+            is_name = is_name or (is_well_known and _is_wielded(sentence, mention, lexicon.spellings[key]))
             is_surname = is_everyday(mention.name) and not cue and _AFTER_A_NAME.search(sentence.before(mention))
             if not nodes or is_surname or not (is_name or mention.name in vouched):
                 continue
@@ -146,6 +148,14 @@ def is_misplaced(sentence: Sentence, mention: Mention) -> bool:
     """Whether it is part of a path or a comparison, or a platform's name."""
     before, after = sentence.before(mention), sentence.after(mention)
     return bool(_IN_A_PATH.search(before) or _NO_NAME_BEFORE.match(after) or _PLATFORM.match(mention.name))
+
+
+def _is_wielded(sentence: Sentence, mention: Mention, spellings: set[str]) -> bool:
+    """As in "APT29 used Sliver", where an everyday word is spelt as the catalogue has it."""
+    is_whole = mention.name in spellings and re.match(
+        r" ?(?:[.,;]|$)| (?:and|as|for|in|on|to)\b", sentence.after(mention)
+    )
+    return bool(is_whole and not mention.name.islower() and _WIELDING.search(sentence.before(mention)))
 
 
 def _is_phrase(name: str, lexicon: Lexicon) -> bool:

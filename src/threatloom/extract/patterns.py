@@ -1,6 +1,7 @@
 """Facts that one clause states in so many words. A pattern would rather miss a fact than make a false one."""
 
 import re
+from itertools import filterfalse
 from typing import NamedTuple
 
 from threatloom.extract.clauses import PURPOSE, clauses, is_asserted, mentions_in
@@ -18,6 +19,7 @@ from threatloom.extract.grammar import (
     subject,
 )
 from threatloom.extract.pronouns import PRONOUN_DOUBT
+from threatloom.extract.traps import is_paired
 
 _USE = (
     r"(?:(?:us|leverag|utiliz|utilis|execut|distribut)(?:e|es|ed|ing)|(?:deploy|employ|deliver|install|download|load)"
@@ -65,6 +67,7 @@ _PATTERNS = [
         ("targets", "L", 0.75, rf"{_DOES} \w+ed {PLAIN}{{0,5}}(?:campaign|attack)s? (?:targeting|against) {VICTIMS}"),
         ("variant_of", "S", 0.85, rf"(?:^|(?<=, )|The )(?P<head>§S\d+){NOUN}?,?{_CAME} {_KIN}(?P<tail>§S\d+)"),
         ("attributed_to", "A", 0.8, rf"(?P<head>§A\d+){PASSIVE} {_RUN_BY} (?:the )?(?P<tail>§A\d+)"),
+        ("located_in", "L", 0.8, rf"{_WHO} (?:based in|operat(?:es|ing) (?:from|out of)) (?:the )?(?P<tail>§L\d+)"),
         ("indicates", "AS", 0.8, rf"{_ADDRESSES}{HELPING} (?:an? |the )?(?P<tail>§[AS]\d+) (?:C2|C&C|domain|server)"),
         ("indicates", "AS", 0.8, rf"{subject('tail')}{DEEDS} (?:{_CALL}|{_USE}) (?:[\w&-]+ ){{0,5}}?{_ADDRESSES}"),
     )
@@ -72,7 +75,7 @@ _PATTERNS = [
 
 
 def find_stated_facts(document: Document) -> Document:
-    for sentence in document.sentences:
+    for sentence in filterfalse(is_paired, document.sentences):
         for clause in clauses(sentence) if sum(bool(mention.id) for mention in sentence.mentions) > 1 else ():
             for pattern in _PATTERNS:
                 for found in pattern.regex.finditer(clause) if re.search(f"§[{pattern.tails}]", clause) else ():

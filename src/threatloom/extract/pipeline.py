@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from threatloom.errors import InputError
+from threatloom.extract.aliases import join_aliases
 from threatloom.extract.consulting import consult
 from threatloom.extract.document import Document, Source
 from threatloom.extract.english import is_english
@@ -44,6 +45,7 @@ def stages(db: sqlite3.Connection, readers: Readers, client: Client | None = Non
         partial(run_models, readers),
         partial(find_products, lexicon),
         partial(accept_names, lexicon),
+        join_aliases,
         resolve_pronouns,
         find_stated_facts,
         partial(accept_own_links, lexicon) if readers.own else accept_links,

@@ -13,7 +13,7 @@ _A_LABEL = re.compile(r"(?i)(?:affected|fixed|patched|tested|vendor|vulnerable)\
 
 
 def find_products(lexicon: Lexicon, document: Document) -> Document:
-    """A product that the graph lacks gets no node, since no flaw could be matched to it."""
+    """A product that the graph lacks needs a version to count. It gets no node, since no flaw could match it."""
     for sentence in document.sentences:
         names = {}
         for span in _products(sentence):
@@ -21,7 +21,8 @@ def find_products(lexicon: Lexicon, document: Document) -> Document:
             short = without_version(written)
             node = lexicon.product(written) or lexicon.product(short)
             mention = sentence.mention_of(Span(span.start, span.start + len(short), "product"), node)
-            if sentence.add(mention):
+            has_version = any(versions_of(sentence.text, [span.start + len(short)]))
+            if (node or has_version) and sentence.add(mention):
                 names[span.start + len(short)] = mention
         for name_end, start, end in versions_of(sentence.text, list(names)):
             _add_version(sentence, Span(start, end, "version"), names[name_end])

@@ -11,7 +11,7 @@ from msgspec import Struct
 from threatloom.errors import DownloadError, InputError
 from threatloom.extract.formats import UnknownKindError
 from threatloom.extract.inputs import inputs, is_url, place_of
-from threatloom.extract.model.readers import readers_for
+from threatloom.extract.model.readers import own_model, readers_of
 from threatloom.extract.pipeline import annotate, stages
 from threatloom.extract.results import Reading, results_of
 from threatloom.graph.reports import drop_report, keep_report
@@ -19,7 +19,7 @@ from threatloom.graph.user_reports import UserReports, user_reports
 from threatloom.graph.writer import open_writer
 from threatloom.llm import connect
 
-METHODS = ("default", "llm")
+METHODS = ("default", "shipped", "llm")
 
 
 class Forgotten(Struct):
@@ -40,15 +40,16 @@ def read_reports(
     """Each report is stored before it is yielded, and nothing of it is held after."""
     if method not in METHODS:
         raise InputError(
-            f"read has no method {method!r}; choose from {', '.join(METHODS)}, or train another with `train read`"
+            f"read has no method {method!r}; choose from {', '.join(METHODS)}. What `train read` made is the default"
         )
-    found = inputs(names)
+    found, model = inputs(names), None if method == "shipped" else own_model(path)
+    notes = [f"Read with your own model, {model}; `--method shipped` reads without it."] if model else []
     with ExitStack() as stack, suppress(GeneratorExit):  # a caller who stops early leaves the graph finished
         client = stack.enter_context(connect(path)) if method == "llm" else None
         if not dry_run:
             writer = stack.enter_context(open_writer(path, resolving=False))
             store = stack.enter_context(user_reports(path, changing=True))
-        steps = stages(stack.enter_context(graph), readers_for(path), client)
+        steps = stages(stack.enter_context(graph), readers_of(model), client)
         for name, place, load in found:
             try:
                 document = annotate(load(), steps)
@@ -58,6 +59,7 @@ def read_reports(
                 yield Reading(name, "unreadable" if isinstance(error, InputError) else "unreachable", str(error))
             else:
                 reading, kept = results_of(name, document)
+                reading.warnings, notes = notes + reading.warnings, []
                 if not dry_run:
                     reading.status = keep_report(writer, store, kept, place)
                 reading.text = document.source.text if with_text else None

@@ -75,6 +75,8 @@ def test_a_relation_that_the_graph_lacks_is_shown_and_not_stored(loom, labelled,
     [reading] = loom.read(path)
     assert [(each.tail, each.tail_id) for each in reading.triples if each.relation == "robs"] == [("Nepal", None)]
     assert "robs" not in loom.status().edges
+    assert "your own model" in reading.warnings[0]
+    assert "robs" not in {each.relation for each in loom.read(path, method="shipped")[0].triples}
 
 
 def test_a_damaged_model_is_named(loom, tmp_path):

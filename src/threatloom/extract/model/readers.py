@@ -32,9 +32,14 @@ class Readers(NamedTuple):
     """One that the user trained on other labels. Its links stand for the default's."""
 
 
-def readers_for(graph: Path) -> Readers:
+def own_model(graph: Path) -> Path | None:
     path = models_folder(graph) / NAME
-    own = open_reader(path) if path.exists() else None
+    return path if path.exists() else None
+
+
+def readers_of(path: Path | None) -> Readers:
+    """`path` is a model that the user trained."""
+    own = open_reader(path) if path else None
     return Readers(own) if own and own.card.is_default else Readers(_shipped(), own)
 
 

@@ -65,7 +65,10 @@ def read_labelled(path: Path) -> list[Passage]:
         except InputError as error:
             raise InputError(f"{document.name}: {error}") from error
     if not any(passage.links for passage in passages):
-        raise InputError(f"{path} has no labelled triple; docs/reading-models.md gives the formats")
+        raise InputError(
+            f"{path} has no labelled triple. A table needs the columns sentence, head, relation and tail; "
+            "docs/reading-models.md gives the other formats"
+        )
     if any(len(passage.text) > MAX_PASSAGE for passage in passages):
         raise InputError(f"{path} has a text of over {MAX_PASSAGE:,} characters; split it into paragraphs")
     return [passage for passage in passages if passage.text.strip()]
