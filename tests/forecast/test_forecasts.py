@@ -3,8 +3,10 @@ import io
 import json
 import subprocess
 import sys
+from datetime import date, datetime
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import made
@@ -62,6 +64,22 @@ def test_the_cache_follows_the_graph_and_survives_damage(recent, load, history):
     assert recent.forecast(top=1)[0].id == DULL
 
 
+def test_a_cache_of_impossible_chances_is_dropped(recent):
+    before, path = recent.forecast(top=1), Path(f"{recent.db}.forecast")
+    stamp, known = msgspec.msgpack.decode(path.read_bytes())
+    path.write_bytes(msgspec.msgpack.encode((stamp, {key: -each for key, each in known.items()})))
+    assert recent.forecast(top=1) == before
+
+
+def test_days_and_ids_are_taken_as_people_give_them(recent):
+    day = made.days_ago(1)[:10]
+    plain = recent.forecast([LIKELY, DULL], as_of=day)
+    for as_of in (date.fromisoformat(day), datetime.fromisoformat(f"{day}T10:30"), "Yesterday"):
+        assert recent.forecast([LIKELY, DULL], as_of=as_of) == plain
+    for ids in (f"{LIKELY},{DULL.lower()}", [f"{LIKELY},", DULL], f"{LIKELY}\r\n{DULL}\r\n"):
+        assert recent.forecast(ids, as_of=day) == plain
+
+
 def test_undated_evidence_counts_only_from_its_sync(recent, load):
     yesterday = made.days_ago(1)[:10]
     before, then = chance(recent, DULL), chance(recent, DULL, as_of=yesterday)
@@ -102,7 +120,7 @@ def test_a_read_reports_word_ends_the_forecast_but_is_no_history(recent, tmp_pat
         (["--as-of", "2999-01-01"], "in the future"),
         (["--as-of", "soon"], "not a date"),
         (["--as-of", ""], "the date is empty"),
-        (["--as-of", "03/04/2025"], "day or the month first"),
+        (["--as-of", "03/04/2025"], "'03/04/2025' may put the day or the month first; write"),
         (["--top", "0"], "at least 1"),
     ],
 )
@@ -126,6 +144,18 @@ def test_an_exploited_flaw_has_no_number(recent, cli):
     assert chance(recent, EXPLOITED, as_of=made.days_ago(4)[:10]) > 0
 
 
+def test_only_the_last_ssvc_decision_says_whether_a_flaw_is_exploited(recent, load, history):
+    def decided(flaw, *decisions):
+        dated = [{"timestamp": made.days_ago(ago), "options": [{"exploitation": word}]} for ago, word in decisions]
+        metrics = {"ssvcV203": [{"ssvcData": each} for each in dated]}
+        return history.record(flaw, made.days_ago(9)[:10], "A made-up flaw.") | {"metrics": metrics}
+
+    withdrawn, raised = "CVE-2099-0010", "CVE-2099-0011"
+    load(made.nvd(decided(withdrawn, (5, "active"), (2, "poc")), decided(raised, (5, "poc"), (2, "active"))))
+    assert chance(recent, withdrawn) > 0
+    assert chance(recent, raised) is None
+
+
 def test_absent_and_stale_feeds_are_said(loom, load, history):
     load(made.nvd(history.record(DULL, "2025-01-10", "A made-up flaw.")))
     warnings = []
@@ -137,6 +167,12 @@ def test_absent_and_stale_feeds_are_said(loom, load, history):
     ]
 
 
+def test_a_few_sightings_do_not_stand_for_a_feed(recent):
+    warnings = []
+    recent.forecast(warn=warnings.append)
+    assert "no feed of public exploits is loaded (exploitdb), so chances may be too low" in warnings
+
+
 def test_the_table_and_csv(recent, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     lines = cli("forecast")[1].splitlines() + cli("forecast", LIKELY)[1].splitlines()
@@ -146,7 +182,7 @@ def test_the_table_and_csv(recent, cli, monkeypatch):
 
 def test_a_damaged_model_names_the_remedy(recent):
     made.write(Path(f"{recent.db}.models/forecast.npz"), "junk")
-    with pytest.raises(ThreatloomError, match="Delete it, or train it again"):
+    with pytest.raises(ThreatloomError, match="Delete it, or run `threatloom train forecast`"):
         recent.forecast()
 
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -20,10 +21,11 @@ def test_the_forecast_outweighs_epss_and_each_disagreement_is_said(recent, load,
     assert likely.risk == pytest.approx(likely.forecast**0.75 * 0.001**0.25 * 0.98, rel=1e-4)
 
     assert "EPSS 0.1% disagrees" in exploited.why_ranked
-    assert "EPSS 0.1% and forecast" in likely.why_ranked
+    assert re.search(r"EPSS 0.1% \(low\) and forecast [\d.]+% \(high\) disagree", likely.why_ranked)
+    assert f"`threatloom forecast {LIKELY}`" in likely.disagreement
     assert likely.disagreement.startswith("the forecast rates it high")
     assert dull.disagreement.startswith("EPSS rates it high")
-    assert likely.disagreement in cli("assess", tmp_path / "inventory.csv", "--list", "findings")[1]
+    assert likely.disagreement in " ".join(cli("assess", tmp_path / "inventory.csv", "--list", "findings")[1].split())
 
 
 def test_like_views_are_no_disagreement(recent, load, assess):

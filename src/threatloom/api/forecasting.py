@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from threatloom.api.base import Base, each_of
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from threatloom.forecast.results import Forecast
 
 
@@ -16,7 +18,7 @@ class Forecasting(Base):
         self,
         ids: str | Sequence[str] = (),
         *,
-        as_of: str | None = None,
+        as_of: str | date | None = None,
         top: int | None = None,
         warn: Callable[[str], None] | None = None,
     ) -> list[Forecast]:
@@ -26,5 +28,6 @@ class Forecasting(Base):
         """
         from threatloom.forecast.request import run_request
 
+        day = None if as_of is None else str(as_of)
         with self._reading() as db:
-            return run_request(db, self.db, each_of(ids), as_of, top, warn or (lambda _: None))
+            return run_request(db, self.db, each_of(ids), day, top, warn or (lambda _: None))

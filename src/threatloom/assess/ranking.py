@@ -17,7 +17,7 @@ from threatloom.ontology.wording import percent
 UNSCORED_LIKELIHOOD = 0.007
 """About the median of EPSS."""
 UNFORECAST = 0.00005
-"""About the median of the forecast."""
+"""Between the median forecast of all CVEs and that of the flaws in real inventories."""
 UNSCORED_SEVERITY = LEVELS["medium"]
 ESTIMATED_FROM = 0.01
 RANSOMWARE_WEIGHT = 1.5
@@ -98,7 +98,7 @@ def _disagreement(flaw: Flaw, forecast: float | None) -> str | None:
     if flaw.exploited:
         return "it is known to be exploited, though EPSS rates it low" if epss < LOW_EPSS else None
     if forecast and forecast >= HIGH_FORECAST and epss < LOW_EPSS:
-        return "the forecast rates it high, and EPSS low; `threatloom forecast` on its id says why"
+        return f"the forecast rates it high, and EPSS low, each on its own scale; see `threatloom forecast {flaw.id}`"
     if forecast and forecast < LOW_FORECAST and epss >= HIGH_EPSS:
         return "EPSS rates it high, and the forecast low; EPSS may see attempts that no feed reports"
     return None
@@ -110,6 +110,8 @@ def _likelihood(flaw: Flaw, outlook: Outlook) -> tuple[float, list[str]]:
     if forecast:
         reasons.append(f"forecast {chance_text(forecast)}")
     if outlook.disagreement:
+        if forecast and forecast >= HIGH_FORECAST:  # it may still be the smaller number
+            reasons = [f"{reasons[0]} (low)", f"{reasons[1]} (high)"]
         reasons = [" and ".join(reasons) + (" disagree" if forecast else " disagrees")]
     if flaw.exploited:
         return 0.5 if epss is None else epss, reasons

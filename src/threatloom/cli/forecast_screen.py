@@ -9,7 +9,7 @@ from threatloom.forecast.explain import counterfactual
 from threatloom.forecast.results import Factor, Forecast, chance_text
 from threatloom.ontology.indicators import unlinked
 
-_BRIEF = {"age": "recent", "similar": "similar flaws", "template": "scanner's template", "wording": "wording"}
+_BRIEF = {"similar": "similar flaws", "template": "scanner's template", "wording": "wording"}
 _COLOURS = ((0.02, "red"), (0.002, "yellow"), (0, ""))
 
 
@@ -18,13 +18,16 @@ class Row(Struct):
     published: str | None
     probability: float | None
     epss: float | None
-    reasons: list[str]
+    reasons: str
     title: str
     as_of: str
 
 
 def row_of(forecast: Forecast) -> Row:
-    return Row(*(getattr(forecast, field) for field in Row.__struct_fields__))
+    reasons = " | ".join(forecast.reasons)  # each has a semicolon of its own
+    return Row(
+        forecast.id, forecast.published, forecast.probability, forecast.epss, reasons, forecast.title, forecast.as_of
+    )
 
 
 def list_screen(forecasts: Sequence[Forecast]) -> list[str]:
@@ -53,7 +56,7 @@ def detail_screen(forecasts: Sequence[Forecast]) -> list[str]:
         ]
         labels = [f"{'▲' if factor.effect > 0 else '▼'} {factor.name:8}" for factor in each.factors]
         for label, factor in zip(labels, each.factors, strict=True):
-            text = f"{factor.text}; {counterfactual(factor.name, factor.without)}"
+            text = f"{factor.text}; {counterfactual(factor.name, factor.effect, factor.without, each.probability)}"
             lines += labelled([(label, text)], "yellow" if factor.effect > 0 else "green", 3)
             lines += columns([[(unlinked(path.text), "dim")] for path in factor.paths], indent=" " * (len(label) + 6))
     return lines
@@ -73,4 +76,7 @@ def _brief(factor: Factor) -> str:
     """The list has room only to name a factor."""
     if factor.name == "exploit":
         return factor.text.partition(" (")[0].replace("public ", "")
+    if factor.name == "age":
+        age, before, _ = factor.text.removeprefix("published ").partition(" before")
+        return f"{age} old" if before else "new"
     return _BRIEF.get(factor.name, f"{factor.name}'s history")

@@ -1,7 +1,8 @@
 """For each factor of one flaw's forecast: the evidence in words, and the paths that lead to it."""
 
+import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +18,11 @@ PATHS = 3
 _TELLING_HEADS = 3
 """The first of the lexicon's heads, which are about attackers' interest."""
 _ALIKE = 0.15
+_IDLE_WORDS = re.compile(
+    "..?|the|and|for|with|from|that|this|which|when|where|are|was|has|have|not|any|all|can|may|could|via|through|out"
+    "|into|due|its|their|also|but|before|after|then|other"
+)
+"""They have weights, but tell a reader nothing."""
 
 Account = tuple[str, list[Route]]
 """Each path's contribution is a share of one. An empty text means that there is nothing in particular to name."""
@@ -32,13 +38,11 @@ class Accounts:
         self._exploited_by_link = scene.exploited_links.T.tocsr()
 
     def of(self, factor: str, place: int, raises: bool) -> Account:
-        if factor == "age":
-            return f"published {self._ago(self._flaws.published[self._rows[place]])}", []
         if factor == "wording":
             return self._wording(place, raises), []
         if factor in ("exploit", "template"):
             return self._signs(place, factor == "template")
-        if not raises:
+        if factor == "age" or not raises:
             return "", []
         return self._resemblance(place) if factor == "similar" else self._history(place, factor)
 
@@ -47,6 +51,9 @@ class Accounts:
         own = np.flatnonzero((signs.rows == row) & ((signs.kinds == TEMPLATE) == templates))
         if not len(own):
             return "", []
+        if templates:  # an index and a sighting name one template, and only the sighting has its day
+            dating = {signs.each[at].source for at in own if signs.each[at].dated}
+            own = own[[signs.each[at].dated or signs.each[at].source not in dating for at in own]]
         each = [signs.each[at] for at in own]
         dated = [day for day, sign in zip(signs.appeared[own], each, strict=True) if sign.appeared]
         unverified = "unverified " if all(sign.kind == UNVERIFIED for sign in each) else ""
@@ -63,8 +70,7 @@ class Accounts:
         return text, routes
 
     def _wording(self, place: int, raises: bool) -> str:
-        words, _ = _row(self._words, place)
-        words = words[[len(self._flaws.words.names[word]) > 2 for word in words]] if len(words) else words
+        words = self._telling_words(place)
         pulls = self._pulls[words] * (1 if raises else -1)
         named = [self._flaws.words.names[words[at]] for at, _ in _best(pulls, 4)]
         like = "like" if raises else "unlike"
@@ -105,11 +111,15 @@ class Accounts:
             edge = Link(flaw, "similar_to", self._flaws.ids[other], "inferred")
             routes.append(Route(f"{likeness[at]:.0%} like {self._exploited(other)}", share, [edge]))
             texts.append(f"resembles {edge.tail}, first exploited {self._ago(self._flaws.exploited[other])}")
-        words, _ = _row(self._words, place)
+        words = self._telling_words(place)
         for at, _ in _best(scene.word_shares[words, 1], 1):
             word, count = self._flaws.words.names[words[at]], round(float(scene.word_history[words[at], 0]))
             texts.append(f'shares the word "{word}" with {counted(count, "exploited flaw")}')
         return (texts[0] if texts else ""), routes
+
+    def _telling_words(self, place: int) -> Ints:
+        words, _ = _row(self._words, place)
+        return np.array([word for word in words if not _IDLE_WORDS.fullmatch(self._flaws.words.names[word])], int)
 
     @cached_property
     def _pulls(self) -> Floats:
@@ -120,10 +130,14 @@ class Accounts:
         return f"{self._flaws.ids[row]}, exploited {iso_of(self._flaws.exploited[row])}"
 
     def _ago(self, day: int) -> str:
-        days = int(self._scene.day - day)
-        if days < 100:
-            return f"{counted(days, 'day')} before" if days else "that day"
-        return f"{counted(days // 30, 'month') if days < 730 else counted(days // 365, 'year')} before"
+        return ago(int(self._scene.day - day))
+
+
+@cache
+def ago(days: int) -> str:
+    if days < 100:
+        return f"{counted(days, 'day')} before" if days else "that day"
+    return f"{counted(days // 30, 'month') if days < 730 else counted(days // 365, 'year')} before"
 
 
 def _row(matrix: csr_array, place: int) -> tuple[Ints, Floats]:

@@ -7,6 +7,8 @@ import sqlite3
 from collections.abc import Collection
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from threatloom.graph.flaws import CISA_KEV, EXPLOITED_NODES, SEEN_ACTIVE_NODES, fact_value
 from threatloom.graph.sql import EACH, listed
 
@@ -47,18 +49,21 @@ def read_exploited(db: sqlite3.Connection) -> dict[int, list[Exploited]]:
     loaded = _sync_days(db)
     catalogue_day = db.execute("SELECT substr(max(modified), 1, 10) FROM feed WHERE name = 'kev'").fetchone()[0] or ""
     earliest: dict[tuple[int, bool], Exploited] = {}
-    for node, relation, value, day, basis, feed, sync in db.execute(
+    claims = db.execute(
         f"""SELECT head, relation, value, public, basis, feed, claim.added
             FROM (SELECT head AS flaw FROM {EXPLOITED_NODES} UNION SELECT head FROM {SEEN_ACTIVE_NODES})
             CROSS JOIN claim ON head = flaw CROSS JOIN record ON record.id = claim.record
             WHERE claim.retired IS NULL AND relation IN ('exploited', 'ssvc', 'sighting')
                 AND (relation != 'sighting' OR instr(value, CAST('"kind":"exploited"' AS BLOB)))"""
-    ):
+    ).fetchall()
+    verdicts = [(node, fact_value(relation, value)) for node, relation, value, *_ in claims if relation == "ssvc"]
+    last_verdict = dict(sorted(verdicts, key=lambda each: (each[1].date, astuple(each[1]))))
+    for node, relation, value, day, basis, feed, sync in claims:
         fact = fact_value(relation, value)
         if relation == "exploited":
             stands, by = feed not in ("nvd", "cve") or fact.added >= catalogue_day, fact.catalogue
         elif relation == "ssvc":  # its value changes while its date stays
-            stands, by, day = fact.exploitation == "active", "CISA SSVC", None
+            stands, by, day = fact.exploitation == last_verdict[node].exploitation == "active", "CISA SSVC", None
         else:
             stands, by = fact.verified, (fact.source or "a sighting") if basis == "stated" else "a read report"
         if stands:

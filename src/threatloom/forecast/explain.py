@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from threatloom.forecast.accounts import Accounts
+from threatloom.forecast.accounts import Accounts, ago
 from threatloom.forecast.days import Ints, iso_of
 from threatloom.forecast.features import FACTORS
 from threatloom.forecast.forecaster import Scored, rounded
@@ -15,17 +15,28 @@ DETAILED = 1000
 REASONS = 4
 _LEAST_PULL = 0.2
 _TITLE = 160
+_SLIGHT = 0.3
+"""Of an effect on the log-odds."""
 
-# What a factor says when it raises the chance, and when it lowers it; and how its counterfactual starts.
+# What a factor says when it raises the chance, and when it lowers it.
 _WORDS = {
-    "exploit": ("a public exploit", "a public exploit that has led to nothing", "without a public exploit"),
-    "template": ("a scanner's template", "a scanner's template that has led to nothing", "without the template"),
-    "age": ("newly published", "long published", "at a typical age"),
-    "wording": ("worded like flaws that attackers take up", "worded unlike those", "with typical wording"),
-    "product": ("its product has exploited flaws", "its product's history", "without that history"),
-    "vendor": ("its vendor has exploited flaws", "its vendor has few exploited flaws", "with a typical vendor"),
-    "weakness": ("its weakness is often exploited", "its weakness is seldom exploited", "with a typical weakness"),
-    "similar": ("resembles exploited flaws", "resembles no exploited flaw", "with a typical likeness"),
+    "exploit": ("a public exploit", "a public exploit that has led to nothing"),
+    "template": ("a scanner's template", "a scanner's template that has led to nothing"),
+    "wording": ("worded like flaws that attackers take up", "worded unlike flaws that attackers take up"),
+    "product": ("its product has exploited flaws", "its product's exploited flaws are few or old"),
+    "vendor": ("its vendor has exploited flaws", "its vendor is seldom attacked, or not yet counted"),
+    "weakness": ("its weakness is often exploited", "its weakness is seldom exploited, or not yet counted"),
+    "similar": ("resembles exploited flaws", "less like exploited flaws than most"),
+}
+_OTHERWISE = {
+    "exploit": "without a public exploit",
+    "template": "without the template",
+    "age": "at a typical age",
+    "wording": "with typical wording",
+    "product": "without that history",
+    "vendor": "with a typical vendor",
+    "weakness": "with a typical weakness",
+    "similar": "with a typical likeness",
 }
 
 
@@ -40,22 +51,23 @@ def explain(model: Model, scored: Scored, places: Ints, detailed: int = DETAILED
     # What raises a chance is what users can act on, so it comes before what lowers it as much.
     order = np.argsort(-np.where(pulls > 0, pulls, -pulls / 2), axis=1, kind="stable")
     accounts, day = Accounts(scored.scene, rows[:detailed]), iso_of(scored.scene.day)
-    published = flaws.published[rows].astype("datetime64[D]").astype(str)
+    published = flaws.published[rows]
+    days, ages = published.astype("datetime64[D]").astype(str), scored.scene.day - published
 
     forecasts = []
-    columns = (rows, published, rounded(odds), order, pulls, effects.round(3), rounded(otherwise))
+    columns = (rows, days, ages, rounded(odds), order, pulls, effects.round(3), rounded(otherwise))
     for place, each in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        row, since, chance, ranked, pull, effect, without = each
-        forecast = Forecast(flaws.ids[row], since, chance, [], day, model.card.as_of, flaws.texts[row][:_TITLE])
+        row, since, age, chance, ranked, pull, effect, without = each
+        forecast = Forecast(flaws.ids[row], since, chance, [], day, model.card.as_of, _title(flaws.texts[row]))
         for at in [at for at in ranked if abs(pull[at]) >= _LEAST_PULL] or ranked[:1]:
             name, raises = FACTORS[at], pull[at] > 0
-            text = _WORDS[name][not raises]
+            text = _age_text(forecast, age) if name == "age" else _WORDS[name][not raises]
             if place < detailed:
                 exact, routes = accounts.of(name, place, raises)
                 paths = [replace(route, contribution=round(route.contribution * effect[at], 3)) for route in routes]
                 forecast.factors.append(Factor(name, text := exact or text, effect[at], without[at], paths))
             if len(forecast.reasons) < REASONS:
-                forecast.reasons.append(f"{text}; {counterfactual(name, without[at])}")
+                forecast.reasons.append(f"{text}; {counterfactual(name, effect[at], without[at], chance)}")
         if forecast.factors:
             edges = (edge for factor in forecast.factors for path in factor.paths for edge in path.edges)
             forecast.subgraph = list(dict.fromkeys(edges))
@@ -63,5 +75,18 @@ def explain(model: Model, scored: Scored, places: Ints, detailed: int = DETAILED
     return forecasts
 
 
-def counterfactual(factor: str, probability: float) -> str:
-    return f"{_WORDS[factor][2]}: {chance_text(probability)}"
+def counterfactual(factor: str, effect: float, without: float, probability: float) -> str:
+    """Where it would print as the forecast itself does, it says only which way that would move."""
+    if (outcome := chance_text(without)) == chance_text(probability):
+        outcome = f"{'a little ' * (abs(effect) < _SLIGHT)}{'lower' if without < probability else 'higher'}"
+    return f"{_OTHERWISE[factor]}: {outcome}"
+
+
+def _age_text(forecast: Forecast, days: int) -> str:
+    """The model also weighs how long an id had been reserved."""
+    reserved = int(year := forecast.id[4:8]) < int(str(forecast.published)[:4]) - 1
+    return f"published {ago(days)}{f', under an id of {year}' * reserved}"
+
+
+def _title(text: str) -> str:
+    return text if len(text) <= _TITLE else f"{text[: _TITLE - 1].rsplit(' ', 1)[0]} …"

@@ -66,7 +66,8 @@ def load_model(path: Path) -> Model:
         if card.format != FORMAT or card.method not in METHODS:
             raise ValueError("it is from another version of Threatloom")
     except (*DAMAGE, msgspec.MsgspecError) as error:
-        remedy = "Install Threatloom again" if path.parent == SHIPPED else "Delete it, or train it again"
+        own = "Delete it, or run `threatloom train forecast` again"
+        remedy = "Install Threatloom again" if path.parent == SHIPPED else own
         raise ThreatloomError(f"the model {path} cannot be used: {error}. {remedy}") from error
     return Model(card, arrays)
 
@@ -74,7 +75,7 @@ def load_model(path: Path) -> Model:
 def find_model(graph: Path, as_of: str | None) -> Model | None:
     """The graph's own, else the newest shipped one; never one that knows of anything after `as_of`."""
     own = own_path(graph)
-    if own.exists() and (model := load_model(own)) and model.card.as_of <= (as_of or "9"):
+    if own.exists() and (model := load_model(own)).card.as_of <= (as_of or "9"):
         return model
     shipped = shipped_path(as_of)
     return load_model(shipped) if shipped else None

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -13,6 +14,8 @@ from threatloom.forecast.model_file import FORMAT, own_path, shipped_path
 from threatloom.graph.sql import EACH, listed
 from threatloom.graph.status import edition, has_changed
 from threatloom.ontology.ids import is_cve
+
+_Kept = tuple[str, dict[int, Annotated[float, msgspec.Meta(ge=0, le=1)]]]
 
 
 class Present:
@@ -25,7 +28,7 @@ class Present:
         self.known: dict[int, float] = {}
         """By node. Zero marks one that has no forecast."""
         with suppress(OSError, msgspec.MsgspecError, ValueError):
-            stamp, known = msgspec.msgpack.decode(self._path.read_bytes(), type=tuple[str, dict[int, float]])
+            stamp, known = msgspec.msgpack.decode(self._path.read_bytes(), type=_Kept)
             if stamp == self._stamp:
                 self.known = known
 

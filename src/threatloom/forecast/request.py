@@ -1,5 +1,6 @@
 """`forecast`: the likeliest flaws, or those that were named."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from threatloom.infer.order import Tell
 from threatloom.ontology.ids import is_cve
 
 TOP = 20
+_BETWEEN_CVES = re.compile(r"(?<=\d)[,;\s]+(?=CVE-)", re.IGNORECASE)
 
 
 def run_request(
@@ -50,7 +52,8 @@ def _ranked(scored: Scored) -> np.ndarray:
 
 
 def _named(db: sqlite3.Connection, forecaster: Forecaster, ids: Sequence[str]) -> list[Forecast]:
-    nodes = list(dict.fromkeys(resolve(db, each).node for each in ids))
+    typed = (each for given in ids for each in _BETWEEN_CVES.split(given.rstrip(",;")))
+    nodes = list(dict.fromkeys(resolve(db, each).node for each in typed))
     for node in nodes:
         if not is_cve(node.id):
             raise InputError(f"only a CVE can be forecast, and {node.id} is not one; `threatloom show` lists its CVEs")
