@@ -36,10 +36,10 @@ EPOCHS = {
 }
 RUNS = {f"{c}/{m}": replace(METHODS[m], epochs=epochs) for c, own in EPOCHS.items() for m, epochs in own.items()}
 RUNS["hacker/spans"] = replace(RUNS["hacker/spans"], encoder="distilbert/distilroberta-base")
-RUNS |= {f"{c}/pipeline-no-dictionary": replace(RUNS[f"{c}/pipeline"], dictionary=False) for c in ("hacker", "acti")}
+RUNS["hacker/pipeline-no-dictionary"] = replace(RUNS["hacker/pipeline"], dictionary=False)
 RUNS["cdtier/pipeline-characters"] = replace(METHODS["pipeline-characters"], epochs=10)
 RUNS["cdtier/pipeline-characters-no-dictionary"] = replace(RUNS["cdtier/pipeline-characters"], dictionary=False)
-RUNS |= {f"hacker/frozen-{m}": replace(recipe, frozen=True, epochs=6) for m, recipe in METHODS.items() if "sapcl" in m}
+RUNS |= {f"hacker/frozen-{m}": replace(recipe, frozen=True, epochs=4) for m, recipe in METHODS.items() if "sapcl" in m}
 
 
 class Result(msgspec.Struct):

@@ -1,4 +1,4 @@
-"""Opening what users point at: files, compressed files and archives, recognised by content."""
+"""Opening what users point at, recognised by content: files, compressed files and archives. And replacing our own."""
 
 import bz2
 import codecs
@@ -120,6 +120,20 @@ def documents(path: Path, name: str | None = None, leave_out: Container[str] = (
             yield from _Unpacker(budget, leave_out).unpack(name or str(path), file, 0)
     except OSError as error:
         raise _damaged(error, None) from error
+
+
+@contextmanager
+def replacing(path: Path, ending: str = "part") -> Iterator[IO[bytes]]:
+    """Whatever is at `path` stays there until the new file is whole. Writers without a lock each need an `ending`."""
+    aside = path.with_name(f"{path.name}.{ending}")
+    try:
+        with aside.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
 
 
 def printable(name: object) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from threatloom.errors import BusyError, InputError
-from threatloom.feeds.written_days import is_day_first, iso_day
+from threatloom.feeds.written_days import typed_day
 from threatloom.infer.model_file import models_folder
 from threatloom.infer.order import Order, Tell, needing_train_extra
 
@@ -33,13 +33,8 @@ def run_training(db: sqlite3.Connection, graph: Path, model: str, order: Order, 
         raise InputError("the graph is empty; run `threatloom sync` first")
     try:
         with FileLock(models_folder(graph) / f"training-{model}.lock", blocking=False), needing_train_extra("training"):
-            return import_module(module).train(db, graph, order._replace(as_of=_day(order.as_of)), progress)
+            return import_module(module).train(
+                db, graph, order._replace(as_of=order.as_of and typed_day(order.as_of)), progress
+            )
     except Timeout as error:
         raise BusyError(f"another process is training {model} for {graph}") from error
-
-
-def _day(written: str | None) -> str | None:
-    try:
-        return written and iso_day(written, day_first=is_day_first([written]))
-    except ValueError as error:
-        raise InputError(str(error)) from error

@@ -1,7 +1,6 @@
 """The user's own flows and templates. They have a file to themselves, so no rebuild or training can lose them."""
 
 import lzma
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +11,7 @@ from filelock import FileLock
 
 from threatloom.anticipate.flows import Library
 from threatloom.errors import ThreatloomError
+from threatloom.files import replacing
 
 SHIPPED = Path(__file__).parent / "shipped.flows.xz"
 FORMAT = 1
@@ -40,16 +40,12 @@ def own_library(graph: Path) -> Library:
 def changing(graph: Path) -> Iterator[Library]:
     """What the caller leaves in the library is saved, whole or not at all."""
     path = shelf_path(graph)
-    aside = path.with_name(f"{path.name}.part")
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
         library = own_library(graph)
         yield library
-        with aside.open("wb") as file:
+        with replacing(path) as file:
             file.write(msgspec.json.encode(_Stored(library.flows, library.reports, format=FORMAT)))
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
 
 
 def _decoded(content: bytes, path: Path) -> Library:

@@ -91,7 +91,7 @@ def _put_first(result: Assessment, cut: list[Step]) -> None:
     """Lead the plan with the steps that cut routes, in place of its own for the same flaws."""
     if not cut:
         return
-    cleared = defaultdict(set)
+    cleared: dict[tuple[str, str, str | None], set[str]] = defaultdict(set)
     places: dict[tuple[str, str], int] = {}
     for step in cut:
         cleared[step.asset, step.component, step.version].update(step.vulnerabilities)

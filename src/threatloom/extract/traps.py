@@ -17,8 +17,9 @@ _NO_HEAD = re.compile(
 )
 _AN_ATTACK = re.compile(
     r"(?i)\b(?:(?:target|attack|compromis|victim|breach|infect|infiltrat|intru|campaign|focus|impact|affect|"
-    r"espionage|exploit|ransom|phish|hack|disrupt(?:ing|ive)|distribut|spread|surveil|penetrat|steal|stole)\w*|against|"
-    r"hits?|struck|strikes?|spy|spie[sd]|aim(?:s|ed|ing)|(?:went|go|goes|going|gone) after|(?:broke|got|breaks?) into)\b"
+    r"espionage|exploit|ransom|phish|hack|disrupt(?:ing|ive)|distribut|spread|surveil|penetrat|steal|stole)\w*|"
+    r"against|hits?|struck|strikes?|spy|"
+    r"spie[sd]|aim(?:s|ed|ing)|(?:went|go|goes|going|gone) after|(?:broke|got|breaks?) into)\b"
 )
 
 

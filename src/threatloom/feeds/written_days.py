@@ -6,9 +6,11 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from threatloom.errors import InputError
+from threatloom.ontology.times import now
 
 _TIME = re.compile(r"[T ]\d{1,2}:\d\d.*")
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d\d)\b")
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 _SERIAL_ZERO = date(1899, 12, 30)
 _PLAIN_LAYOUTS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
 
@@ -40,3 +42,18 @@ def iso_day(text: str, *, day_first: bool) -> str:
         with suppress(ValueError):
             return datetime.strptime(words, layout).date().isoformat()
     raise ValueError(f"{text[:40]!r} is not a date; write it as YYYY-MM-DD")
+
+
+def typed_day(text: str) -> str:
+    """One day that a user gave as an option."""
+    if (back := _DAYS_BACK.get(text.strip().lower())) is not None:
+        return str(date.fromisoformat(now()[:10]) - timedelta(back))
+    try:
+        day = iso_day(text, day_first=is_day_first([text]))
+    except InputError as error:
+        raise InputError(f"{text[:40]!r} may put the day or the month first; write it as YYYY-MM-DD") from error
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if not day:
+        raise InputError("the date is empty; write it as YYYY-MM-DD")
+    return day

@@ -1,16 +1,15 @@
 """The days that a graph can answer for, and what its feeds lacked on one of them."""
 
 import sqlite3
-from datetime import date, timedelta
+from datetime import date
 
 from threatloom.errors import InputError
-from threatloom.feeds.written_days import is_day_first, iso_day
+from threatloom.feeds.written_days import typed_day
 from threatloom.graph.sql import EACH, listed
 from threatloom.ontology.times import now
 
 _GRACE_DAYS = 30
 """How long after the end of its data a graph still answers, with warnings."""
-_DAYS_BACK = {"today": 0, "yesterday": 1}
 _DATED_FEEDS = ("nvd", "cve", "kev", "exploitdb", "vulncheck", "eukev", "poc-in-github", "sightings")
 # What a forecast rests on, the feeds that give it, the days after which it is stale, and what follows without it.
 _NEEDS = (
@@ -34,7 +33,7 @@ def choose_day(db: sqlite3.Connection, as_of: str | None) -> str:
         raise InputError("the graph has no CVE to forecast; run `threatloom sync` first")
     if as_of is None:
         return present
-    day, first = _typed_day(as_of), _published(db, "ASC")
+    day, first = typed_day(as_of), _published(db, "ASC")
     if day > now():
         raise InputError(f"{day} is in the future; leave --as-of out to forecast from what is known now")
     if day < first or _days(present, day) > _GRACE_DAYS:
@@ -54,20 +53,6 @@ def feed_warnings(db: sqlite3.Connection, day: str, present: bool) -> list[str]:
         elif all(loaded) and _days(max(loaded), day) > limit:
             warnings.append(f"the feeds of {what} end on {max(loaded)[:10]}, so {effect}")
     return warnings
-
-
-def _typed_day(text: str) -> str:
-    if (back := _DAYS_BACK.get(text.strip().lower())) is not None:
-        return str(date.fromisoformat(now()[:10]) - timedelta(back))
-    try:
-        day = iso_day(text, day_first=is_day_first([text]))
-    except InputError as error:
-        raise InputError(f"{text[:40]!r} may put the day or the month first; write it as YYYY-MM-DD") from error
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    if not day:
-        raise InputError("the date is empty; write it as YYYY-MM-DD")
-    return day
 
 
 def _days(start: str, end: str) -> int:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import msgspec
 
+from threatloom.files import replacing
 from threatloom.forecast.coverage import present_day
 from threatloom.forecast.model_file import FORMAT, own_path, shipped_path
 from threatloom.graph.sql import EACH, listed
@@ -47,10 +48,6 @@ class Present:
     def keep(self, asked: Collection[int], chances: dict[int, float]) -> None:
         self.known |= dict.fromkeys(asked, 0.0) | chances
         if self._stamp:
-            aside = self._path.with_name(f"{self._path.name}.{os.getpid()}-{id(self)}")
-            with suppress(OSError):  # a graph on a read-only disk does without
-                try:
-                    aside.write_bytes(msgspec.msgpack.encode((self._stamp, self.known)))
-                    aside.replace(self._path)
-                finally:
-                    aside.unlink(missing_ok=True)
+            # A graph on a read-only disk does without.
+            with suppress(OSError), replacing(self._path, f"{os.getpid()}-{id(self)}") as file:
+                file.write(msgspec.msgpack.encode((self._stamp, self.known)))

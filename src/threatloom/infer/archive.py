@@ -1,6 +1,5 @@
 """Named arrays and a header in one NumPy archive. It holds no pickle, and its members carry checksums."""
 
-import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,21 +9,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from threatloom.files import replacing
+
 DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, RuntimeError, OSError)
 """What reading raises when a file is cut short, altered, or something else altogether."""
 
 
 def write_archive(path: Path, header: object, arrays: Mapping[str, Any]) -> None:
-    """Whatever is at `path` stays there until the new file is whole."""
-    aside = path.with_name(f"{path.name}.part")
-    try:
-        with aside.open("wb") as file:
-            np.savez(file, about=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, about=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
 
 
 def read_archive(path: Path) -> tuple[bytes, dict[str, NDArray[Any]]]:

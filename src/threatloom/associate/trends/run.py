@@ -14,7 +14,7 @@ from threatloom.associate.trends.motifs import life_cycles, sequels
 from threatloom.associate.trends.report import Burst, Trends
 from threatloom.associate.trends.ripple import ripple_of, widest_ripples
 from threatloom.associate.trends.series import analyse
-from threatloom.associate.trends.span import choose_days, typed_day
+from threatloom.associate.trends.span import choose_days, typed_bound
 from threatloom.errors import InputError
 from threatloom.graph.lookup import Node, names_of, resolve
 from threatloom.ontology.wording import counted
@@ -41,7 +41,7 @@ def find_trends(db: sqlite3.Connection, name: str | None, question: Question) ->
     if question.scale not in SCALES:
         raise InputError(f"the scale is one of {', '.join(SCALES)}, not {question.scale!r}")
     question = question._replace(
-        since=typed_day(question.since, last=False), until=typed_day(question.until, last=True)
+        since=typed_bound(question.since, last=False), until=typed_bound(question.until, last=True)
     )
     subject, notes = resolve(db, name) if name else (None, [])
     if subject and subject.kind in ("vulnerability", "advisory"):

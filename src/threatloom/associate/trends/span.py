@@ -7,14 +7,14 @@ import numpy as np
 from threatloom.associate.trends.chronicle import Chronicle
 from threatloom.associate.trends.days import NEVER, YEAR, Ints, numbered, period_starts, written
 from threatloom.errors import InputError
-from threatloom.feeds.written_days import is_day_first, iso_day
+from threatloom.feeds.written_days import typed_day
 from threatloom.graph.lookup import Node
 from threatloom.ontology.wording import counted
 
 DEFAULT_YEARS = 10
 
 
-def typed_day(text: str | None, *, last: bool) -> str | None:
+def typed_bound(text: str | None, *, last: bool) -> str | None:
     """A year or a month stands for its first day, or its `last`."""
     if text is None:
         return None
@@ -22,11 +22,9 @@ def typed_day(text: str | None, *, last: bool) -> str | None:
         if parts := re.fullmatch(r"(\d{4})(?:[-/](\d\d?))?", text := text.strip(), re.ASCII):
             period = np.datetime64("-".join(part.zfill(2) for part in parts.groups() if part))
             return str((period + 1).astype("datetime64[D]") - 1 if last else period.astype("datetime64[D]"))
-        if day := iso_day(text, day_first=is_day_first([text])):
-            return day
-    except (ValueError, InputError):
-        pass
-    raise InputError(f"{text[:40]!r} is not a clear date; write it as 2024, 2024-03 or 2024-03-31")
+        return typed_day(text)
+    except (ValueError, InputError) as error:
+        raise InputError(f"{text[:40]!r} is not a clear date; write it as 2024, 2024-03 or 2024-03-31") from error
 
 
 def choose_days(

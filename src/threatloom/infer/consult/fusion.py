@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from threatloom.errors import InputError
+from threatloom.files import replacing
 from threatloom.infer.consult.question import VERSION
 from threatloom.llm import Client
 
@@ -102,11 +103,9 @@ def load_weights(folder: Path, client: Client) -> dict[str, Weights]:
 
 
 def save_weights(folder: Path, client: Client, weights: Mapping[str, Weights]) -> None:
-    path = _path(folder, client)
     folder.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(".part")
-    unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(weights)))
-    unfinished.replace(path)
+    with replacing(_path(folder, client)) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(weights)))
 
 
 def _path(folder: Path, client: Client) -> Path:
