@@ -25,7 +25,7 @@ PASSIVE = rf"{NOUN}{{0,2}},?(?: (?:is|was|are))?(?: an? (?:[\w-]+ ){{0,3}}?[\w-]
 
 # The subject's own further verbs: "X exploited Y to deploy Z", "X broke in and deployed Z".
 DEEDS = (
-    r"(?:(?<! is)(?<! are)(?<! was)(?<! were)(?<! been) (?:[a-z]+(?:ed|s|ing)|sent|stole|broke|ran|took)\b"
+    r"(?:(?<! is)(?<! are)(?<! was)(?<! were)(?<! been) (?:[a-z]+(?:ed|s|ing)|sent|stole|broke|got|ran|took)\b"
     r"(?: (?!(?:that|which|who|when|while|because|by|is|are|was|were|allow\w*|enabl\w*|forc\w*|caus\w*|lets?|"
     r"similar|analysts?|researchers?|defenders?|victims? to|users? to)\b|§A)[^\s,]+){0,12}?"
     r",? (?:to|and|and then|then|before|by))?"

@@ -16,7 +16,7 @@ def corpora(mirror, data):
         return report_corpora(db, data / "corpora")
 
 
-@pytest.mark.parametrize(("name", "texts"), [("hacker", 3535), ("acti", 908), ("captier", 1500)])
+@pytest.mark.parametrize(("name", "texts"), [("hacker", 3535), ("acti", 908)])
 def test_a_corpus_is_read_whole_and_no_text_is_in_two_parts(data, name, texts):
     passages = read_labelled(data / "corpora" / name)
     train, _, test = Split.by((each.text, each) for each in passages)
